@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Runs llama-bench on this backend and on llama.cpp's Vulkan backend, and compares them.
+#
+# usage: scripts/bench.sh [--pack DIR | --prebuilt DIR] [--software] [BENCHMARK OPTION]...
+#
+#   --pack DIR       build a folder of binaries and scripts for another machine, and stop
+#   --prebuilt DIR   run from such a folder: needs python3 with numpy, and no network
+#   --software       run on lavapipe, to try the script where there is no GPU
+#
+# Benchmark options:
+#   MODEL[:TEST,...]   a synthetic model or a GGUF file, with tests such as tg128, pp512 or
+#                      tg64@16384 (at that depth); repeatable; tests default to tg128,pp512
+#   --suite NAME       headline (the default), decode, prompt or shapes; repeatable
+#   --list             print the models and the suites
+#   --backend NAME     only WGPU0 or only Vulkan0
+#   --repetitions N    samples behind each median (5)
+#   --layers N         cut the synthetic models short
+#   --model-dir DIR    where synthetic models are kept (the cache)
+#   --out DIR          where results.json, results.svg and bench.log go (build/bench-results)
+#   -- ARGUMENT...     passed on to llama-bench
+
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/lib/common.sh"
+source "$LIB/tools.sh"
+source "$LIB/build.sh"
+source "$LIB/adapter.sh"
+source "$LIB/bundle.sh"
+
+pack='' prebuilt='' software='' options=()
+while (($#)); do
+    case $1 in
+    -h | --help) usage && exit ;;
+    --pack) pack=${2:?--pack needs a folder} && shift ;;
+    --prebuilt) prebuilt=${2:?--prebuilt needs a folder} && shift ;;
+    --software) software=yes ;;
+    --) options+=("$@") && break ;;
+    *) options+=("$1") ;;
+    esac
+    shift
+done
+
+if [[ $pack ]]; then
+    make_bundle "$pack"
+    say "On the other machine, run: DIR/scripts/bench.sh --prebuilt DIR"
+    exit
+fi
+
+if [[ $prebuilt ]]; then
+    [[ -x $prebuilt/bin/llama-bench ]] || die "$prebuilt was not made by scripts/bench.sh --pack"
+    python3 -c 'import numpy' 2>/dev/null || die "--prebuilt needs python3 with numpy"
+    python=python3
+else
+    python_packages numpy
+    python=$PYTHON
+fi
+bench=("$python" "$LIB/bench.py" --bin "${prebuilt:-$BUILD/bench}/bin" --model-dir "$CACHE/models"
+    --out "$BUILD/bench-results")
+
+# A mistake in the options should not wait for the build.
+"${bench[@]}" --check-options "${options[@]}"
+[[ " ${options[*]} " == *" --list "* ]] && exit
+
+[[ $prebuilt ]] || make_bundle "$BUILD/bench"
+if [[ $software ]]; then
+    use_lavapipe
+    export GGML_VK_VISIBLE_DEVICES=0
+fi
+"${bench[@]}" "${options[@]}"

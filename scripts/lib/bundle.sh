@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Makes a folder of stripped binaries that runs on another machine with no network.
+
+PEER_BUILD=$CACHE/vulkan-peer
+
+# Builds llama.cpp's Vulkan backend as a module, from the tree that the project's build uses.
+build_vulkan_peer() {
+    local vulkan=$CACHE/tools/vulkan headers=$CACHE/tools/spirv-headers
+    # Older spirv-tools fail on the peer's attention shader; this one conflicts with spirv-headers.
+    conda_packages vulkan shaderc=2026.3 spirv-tools=2026.4 libvulkan-headers libvulkan-loader
+    conda_packages spirv-headers spirv-headers
+    step "Configuring the Vulkan peer" cmake -S "$(configured llama.cpp_SOURCE_DIR)" -B "$PEER_BUILD" \
+        "${HOST_OPTIONS[@]}" -DGGML_BACKEND_DL=ON -DGGML_VULKAN=ON -DLLAMA_BUILD_COMMON=OFF \
+        -DLLAMA_BUILD_APP=OFF -DCMAKE_SKIP_RPATH=ON -DCMAKE_PREFIX_PATH="$vulkan;$headers"
+    step "Building the Vulkan peer" cmake --build "$PEER_BUILD" --target ggml-vulkan
+}
+
+# make_bundle DIR
+# Neither backend has a name that ggml scans for, so GGML_BACKEND_PATH picks one for each run.
+make_bundle() {
+    local bundle=$1 programs=(llama-bench llama-perplexity test-backend-ops test-llama-archs) file
+    build_targets "${programs[@]}"
+    build_vulkan_peer
+    say "Packing $bundle"
+    mkdir -p "$bundle/bin"
+    {
+        printf '%s\n' "${programs[@]}" libggml-cpu.so libggml-wgpu.so
+        (cd "$BIN" && ldd "${programs[@]}") | awk -v bin="$BIN/" 'index($0, " => " bin) { print $1 }'
+    } | sort -u | while read -r file; do
+        strip -o "$bundle/bin/$file" "$BIN/$file"
+    done
+    strip -o "$bundle/bin/vulkan-peer.so" "$PEER_BUILD/bin/libggml-vulkan.so"
+    # Compute servers often have a driver but no loader.
+    cp -fL "$CACHE/tools/vulkan/lib/libvulkan.so.1" "$bundle/bin"
+    cp -r "$ROOT/scripts" "$bundle"
+}

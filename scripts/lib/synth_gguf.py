@@ -1,0 +1,184 @@
+"""Write a GGUF model with a real architecture's shapes and random weights.
+
+Speed depends on shapes and types, not on what the weights mean, so these files stand in for real
+models in llama-bench. They have no tokenizer.
+"""
+
+import argparse
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import gguf_file
+from gguf_file import FORMATS, Tensor, Value
+from random_weights import random_blocks
+
+# Tensors are cut from a pool of random blocks, which is much faster than drawing every weight.
+POOL_BYTES = 32 << 20
+
+RWKV_MIX_RANK = 128
+RWKV_DECAY_RANK = 128
+
+
+@dataclass(frozen=True)
+class Shape:
+    architecture: str
+    format: str
+    layers: int
+    embedding: int
+    feed_forward: int
+    heads: int
+    kv_heads: int
+    head_size: int
+    vocabulary: int
+    experts: int = 0
+    merged_qkv: bool = False
+    sigma: float = 0.02
+
+
+MODELS = {
+    "llama-1b-q4km": Shape("llama", "q4_K", 16, 2048, 8192, 32, 8, 64, 128256),
+    "llama-1b-f16": Shape("llama", "f16", 16, 2048, 8192, 32, 8, 64, 128256),
+    "llama-3b-q5km": Shape("llama", "q5_K", 28, 3072, 8192, 24, 8, 128, 128256),
+    "llama-7b-q4_0": Shape("llama", "q4_0", 32, 4096, 11008, 32, 32, 128, 32000),
+    "llama-8b-q4km": Shape("llama", "q4_K", 32, 4096, 14336, 32, 8, 128, 128256),
+    "llama-8b-q8_0": Shape("llama", "q8_0", 32, 4096, 14336, 32, 8, 128, 128256),
+    "qwen2-7b-q4km": Shape("qwen2", "q4_K", 28, 3584, 18944, 28, 4, 128, 152064),
+    "qwen3-4b-q4km": Shape("qwen3", "q4_K", 36, 2560, 9728, 32, 8, 128, 151936),
+    "qwen3moe-30b-q4km": Shape("qwen3moe", "q4_K", 48, 2048, 768, 32, 4, 128, 151936, experts=128),
+    "rwkv6qwen2-32b-q4km": Shape("rwkv6qwen2", "q4_K", 64, 5120, 27648, 0, 8, 128, 152064),
+}
+
+
+def hyperparameters(shape: Shape) -> dict[str, Value]:
+    keys: dict[str, Value] = {
+        "block_count": shape.layers,
+        "context_length": 131072,
+        "embedding_length": shape.embedding,
+        "feed_forward_length": shape.feed_forward,
+        "attention.head_count": shape.heads,
+        "attention.head_count_kv": shape.kv_heads,
+        "attention.layer_norm_rms_epsilon": 1e-5,
+        "vocab_size": shape.vocabulary,
+    }
+    if shape.architecture == "rwkv6qwen2":
+        return keys | {
+            "wkv.head_size": shape.head_size,
+            "time_mix_extra_dim": RWKV_MIX_RANK,
+            "time_decay_extra_dim": RWKV_DECAY_RANK,
+            "token_shift_count": 1,
+        }
+    keys |= {
+        "attention.key_length": shape.head_size,
+        "attention.value_length": shape.head_size,
+        "rope.dimension_count": shape.head_size,
+        "rope.freq_base": 5e5,
+    }
+    if shape.experts:
+        keys |= {
+            "expert_count": shape.experts,
+            "expert_used_count": 8,
+            "expert_feed_forward_length": shape.feed_forward,
+        }
+    return keys
+
+
+def sensitive_format(shape: Shape, layer: int) -> str:
+    """The _K_M recipes keep about half of the value and down projections at 6 bits."""
+    eighth = shape.layers // 8
+    more_bits = layer < eighth or layer >= 7 * shape.layers // 8 or (layer - eighth) % 3 == 2
+    return "q6_K" if shape.format.endswith("_K") and more_bits else shape.format
+
+
+def attention(shape: Shape, layer: int) -> Iterator[Tensor]:
+    queries, keys = shape.heads * shape.head_size, shape.kv_heads * shape.head_size
+    widths = {"qkv": queries + 2 * keys} if shape.merged_qkv else {"q": queries, "k": keys, "v": keys}
+    for part, width in widths.items():
+        weight_format = sensitive_format(shape, layer) if part == "v" else shape.format
+        yield Tensor(f"attn_{part}.weight", (shape.embedding, width), weight_format)
+        if shape.architecture == "qwen2":
+            yield Tensor(f"attn_{part}.bias", (width,), "f32")
+    if shape.architecture.startswith("qwen3"):
+        yield Tensor("attn_q_norm.weight", (shape.head_size,), "f32")
+        yield Tensor("attn_k_norm.weight", (shape.head_size,), "f32")
+    yield Tensor("attn_output.weight", (queries, shape.embedding), shape.format)
+
+
+def time_mix(shape: Shape) -> Iterator[Tensor]:
+    width, keys = shape.embedding, shape.kv_heads * shape.head_size
+    small = {
+        "w1": (width, 5 * RWKV_MIX_RANK),
+        "w2": (RWKV_MIX_RANK, width, 5),
+        "lerp_x": (width, 1, 1),
+        "lerp_fused": (width, 1, 1, 5),
+        "decay": (width,),
+        "decay_w1": (width, RWKV_DECAY_RANK),
+        "decay_w2": (RWKV_DECAY_RANK, width),
+    }
+    for name, size in small.items():
+        yield Tensor(f"time_mix_{name}.weight", size, "f32")
+    for name, rows in {"key": keys, "value": keys, "receptance": width, "gate": width, "output": width}.items():
+        yield Tensor(f"time_mix_{name}.weight", (width, rows), shape.format)
+
+
+def feed_forward(shape: Shape, layer: int) -> Iterator[Tensor]:
+    suffix, stack = ("_exps", (shape.experts,)) if shape.experts else ("", ())
+    outer, inner = shape.embedding, shape.feed_forward
+    yield Tensor(f"ffn_gate{suffix}.weight", (outer, inner, *stack), shape.format)
+    yield Tensor(f"ffn_up{suffix}.weight", (outer, inner, *stack), shape.format)
+    yield Tensor(f"ffn_down{suffix}.weight", (inner, outer, *stack), sensitive_format(shape, layer))
+    if shape.experts:
+        yield Tensor("ffn_gate_inp.weight", (outer, shape.experts), "f32")
+
+
+def tensors(shape: Shape) -> Iterator[Tensor]:
+    table = (shape.embedding, shape.vocabulary)
+    yield Tensor("token_embd.weight", table, shape.format)
+    yield Tensor("output_norm.weight", (shape.embedding,), "f32")
+    yield Tensor("output.weight", table, "q6_K" if shape.format.startswith(("q4", "q5")) else shape.format)
+    for layer in range(shape.layers):
+        norms = (Tensor(f"{part}_norm.weight", (shape.embedding,), "f32") for part in ("attn", "ffn"))
+        mixer = time_mix(shape) if shape.architecture == "rwkv6qwen2" else attention(shape, layer)
+        for tensor in (*norms, *mixer, *feed_forward(shape, layer)):
+            yield tensor._replace(name=f"blk.{layer}.{tensor.name}")
+
+
+def write(path: Path, shape: Shape) -> None:
+    rng = np.random.default_rng(0)
+    listed = list(tensors(shape))
+    needed = Counter[str]()
+    for tensor in listed:
+        needed[tensor.format] += tensor.blocks
+    pools = {
+        name: random_blocks(name, min(2 * blocks, POOL_BYTES // FORMATS[name].block_bytes), shape.sigma, rng)
+        for name, blocks in needed.items()
+    }
+
+    def contents(tensor: Tensor) -> Iterator[NDArray[Any]]:
+        # Gains and biases are large enough for a kernel that drops them to change the logits.
+        if tensor.name.endswith(("norm.weight", ".bias")):
+            mean = 0 if tensor.name.endswith(".bias") else 1
+            yield rng.uniform(mean - 0.5, mean + 0.5, tensor.blocks).astype(np.float32)
+            return
+        pool, left = pools[tensor.format], tensor.blocks
+        while left:
+            start = int(rng.integers(len(pool) // 2))
+            piece = pool[start : start + left]
+            yield piece
+            left -= len(piece)
+
+    gguf_file.write(path, shape.architecture, hyperparameters(shape), {"ggml.model": "none"}, listed, contents)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--layers", type=int, help="fewer layers, for a quick check")
+    args = parser.parse_args()
+    write(args.out, replace(MODELS[args.model], layers=args.layers or MODELS[args.model].layers))
