@@ -19,7 +19,7 @@
 #   --out DIR          where results.json, results.svg and bench.log go (build/bench-results)
 #   -- ARGUMENT...     passed on to llama-bench
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source-path=SCRIPTDIR source-path=SCRIPTDIR/lib
 source "$(dirname "$0")/lib/common.sh"
 source "$LIB/tools.sh"
 source "$LIB/build.sh"

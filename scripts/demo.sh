@@ -10,7 +10,7 @@
 #
 # With no GPU the model runs on lavapipe, a software adapter.
 
-# shellcheck source-path=SCRIPTDIR
+# shellcheck source-path=SCRIPTDIR source-path=SCRIPTDIR/lib
 source "$(dirname "$0")/lib/common.sh"
 source "$LIB/tools.sh"
 source "$LIB/build.sh"

@@ -20,6 +20,8 @@ die() {
 # require PROGRAM ADVICE
 require() { command -v "$1" >/dev/null || die "$1 is missing: $2"; }
 
+checksum() { cksum | cut -d ' ' -f 1; }
+
 # Prints the comment that opens the running script.
 usage() { sed -n '2,/^$/s/^# \{0,1\}//p' "$0"; }
 

@@ -39,6 +39,7 @@ class Shape:
     experts: int = 0
     merged_qkv: bool = False
     sigma: float = 0.02
+    router_sigma: float = 0.02
 
 
 MODELS = {
@@ -164,6 +165,9 @@ def write(path: Path, shape: Shape) -> None:
         if tensor.name.endswith(("norm.weight", ".bias")):
             mean = 0 if tensor.name.endswith(".bias") else 1
             yield rng.uniform(mean - 0.5, mean + 0.5, tensor.blocks).astype(np.float32)
+            return
+        if tensor.name.endswith("ffn_gate_inp.weight"):
+            yield random_blocks("f32", tensor.blocks, shape.router_sigma, rng)
             return
         pool, left = pools[tensor.format], tensor.blocks
         while left:

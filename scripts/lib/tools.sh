@@ -9,7 +9,7 @@ export PYTHON=$CACHE/tools/python/bin/python3
 install_once() {
     local dir=$1 installer=$2 stamp
     shift 2
-    stamp=$dir/.installed-$(cksum <<<"$*" | cut -d ' ' -f 1)
+    stamp=$dir/.installed-$(checksum <<<"$*")
     [[ -e $stamp ]] && return
     step "Installing $*" "$installer" "$dir" "$@"
     touch "$stamp"
