@@ -1,0 +1,10 @@
+// Q4_0: f16 scale | 16 bytes of nibbles.
+#extends "lib/quant_units.wgsl"
+#block load
+    raw.head.x = {{ n }}_word(block.extra);
+    raw.low = {{ n }}_run(block.body + skip);
+#endblock
+#block unpack
+    let scale = vec2(half_in(raw.head.x, raw.phase.extra));
+    return Quants(byte_fields(raw.low, 0, 4), byte_fields(raw.low, 4, 4), scale, 8 * scale);
+#endblock

@@ -1,0 +1,194 @@
+// Attention for many queries, on cooperative matrices. A workgroup takes ROWS queries, counted through the heads
+// that share a cache and then through tokens. Each subgroup owns SIDE of them, and meets ROWS keys at a time.
+#from "lib/team.wgsl" import team_reduction
+#include "attention/common.wgsl"
+#include "lib/matrices.wgsl"
+
+#set side = caps.matrix
+#set rows = threads // caps.subgroup * side
+#set row_lanes = caps.subgroup // side
+#set lane_quads = rows // 4 // row_lanes
+#set key_slices = (key_size + side - 1) // side
+#set value_slices = (value_size + side - 1) // side
+const ROWS = {{ rows }}u;
+const ROW_LANES = {{ row_lanes }}u;
+// Pitches in quads, padded to stagger rows over the memory banks.
+const TILE_PITCH = {{ [key_slices, value_slices]|max }} * SIDE / 4 + 2;
+const SCORE_PITCH = ROWS / 4 + 1;
+const WEIGHT_PITCH = ROWS / 4 + 2;
+// Rescaling the sums goes through memory, so the running maximum may lag by this much: weights stay below 2^8.
+const LAG = 8.0;
+
+// Holds the queries, and then each tile of keys and of values in turn.
+var<workgroup> tile: array<vec4<f16>, ROWS * TILE_PITCH>;
+var<workgroup> scores: array<vec4<f32>, ROWS * SCORE_PITCH>;
+var<workgroup> weights: array<vec4<f16>, ROWS * WEIGHT_PITCH>;
+// For each key of the tile, the latest tile in which some query saw it; and the same for any key.
+var<workgroup> seen: array<u32, ROWS>;
+var<workgroup> any_seen: array<u32, 2>;
+
+{{ team_reduction("row_max", "f32", row_lanes, "max") }}
+{{ team_reduction("row_sum", "f32", row_lanes) }}
+
+#for n, size, slices in [("k", key_size, key_slices), ("v", value_size, value_slices)]
+#set units = slices * side // 8
+#set turns = (rows * units + threads - 1) // threads
+fn fetch_{{ n }}(base: u32, query: vec3<u32>, thread: u32) -> array<Raw, {{ turns }}> {
+    return array(
+#for t in range(turns)
+        {{ n }}_fetch(
+            {{ n }}_row(cache_row(base + (thread + {{ t }} * THREADS) / {{ units }}, query.z), query),
+            min((thread + {{ t }} * THREADS) % {{ units }}, {{ (size - 1) // 8 }}),
+            {{ size }},
+        ),
+#endfor
+    );
+}
+
+fn stage_{{ n }}(raw: array<Raw, {{ turns }}>, stamp: u32, thread: u32) {
+#for t in range(turns)
+    if {{ "true" if (t + 1) * threads <= rows * units else "thread < " ~ (rows * units - t * threads) }} {
+        let key = (thread + {{ t }} * THREADS) / {{ units }};
+        let unit = (thread + {{ t }} * THREADS) % {{ units }};
+        var halves = {{ n }}_halves(raw[{{ t }}], unit);
+#if n == "v"
+        // Hidden entries of a cache may hold anything, and zero times NaN is NaN.
+        if seen[key] != stamp { halves = array<vec4<f16>, 2>(); }
+#endif
+        let quads = {{ n }}_columns(unit) / 4;
+        tile[key * TILE_PITCH + quads.x] = halves[0];
+        tile[key * TILE_PITCH + quads.y] = halves[1];
+    }
+#endfor
+}
+#endfor
+
+fn run(group: u32, thread: u32) {
+    let queries = p.tokens * p.sharing;
+    let row_tiles = (queries + ROWS - 1) / ROWS;
+    let index = coordinates(group, vec4(p.heads / p.sharing, p.splits, row_tiles, 0x7fffffff));
+    let row = thread / ROW_LANES;
+    let lane = thread % ROW_LANES;
+    // Under a causal mask the last tokens have the most work, so they start first.
+    let rank = (row_tiles - 1 - index.z) * ROWS + row;
+    let query = vec3(min(rank / p.sharing, p.tokens - 1), index.x * p.sharing + rank % p.sharing, index.w);
+    let cache = vec3(0, index.x * p.sharing, index.w);
+    let own = thread / SUBGROUP * SIDE;
+
+    let q_row = q_offset(vec4(0, query));
+    var largest = 0.0;
+    for (var quad = lane; quad < KEY_SIZE / 4; quad += ROW_LANES) {
+        largest = max(largest, max_of(abs(q_inner_quad(q_row, quad * 4))));
+    }
+    let q_scale = half_range_scale(row_max(largest, thread));
+    for (var quad = lane; quad < {{ key_slices }} * SIDE / 4; quad += ROW_LANES) {
+        tile[row * TILE_PITCH + quad] = vec4<f16>(q_quad(q_row, quad * 4, KEY_SIZE).xzyw * q_scale);
+    }
+    if thread < ROWS { seen[thread] = 0; }
+    if thread < 2 { any_seen[thread] = 0; }
+    workgroupBarrier();
+#for d in range(key_slices)
+    let q{{ d }} = coopLoadT<Left>(&tile[own * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH);
+#endfor
+#for d in range(value_slices)
+    var sums{{ d }} = Accumulator();
+#endfor
+    var state = initial_state(query.y, p.first_split + index.y == 0);
+    state.y *= f32(lane == 0);
+    var has_sums = false;
+    let slope = mask_slope(query.y);
+    let mask_start = mask_row(query);
+    let own_scores = &scores[own * SCORE_PITCH];
+    let score_pitch = SCORE_PITCH;
+
+    let start = index.y * p.split_keys;
+    let end = min(start + p.split_keys, p.keys);
+    var stamp = 0u;
+    for (var base = start; base < end; base += ROWS) {
+        stamp++;
+        var visible = false;
+#for i in range(lane_quads)
+        let quad{{ i }} = lane * {{ lane_quads }} + {{ i }};
+        visible |= max_of(mask_at(mask_start, base + quad{{ i }} * 4, end)) > HIDDEN;
+#endfor
+        if visible { any_seen[stamp % 2] = stamp; }
+        workgroupBarrier();
+        if any_seen[stamp % 2] != stamp { continue; }
+
+        stage_k(fetch_k(base, cache, thread), stamp, thread);
+        let values = fetch_v(base, cache, thread);
+        workgroupBarrier();
+#for j in range(rows // side)
+        {
+            var dots = Accumulator();
+#for d in range(key_slices)
+            dots = coopMultiplyAdd(q{{ d }}, coopLoad<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH), dots);
+#endfor
+            let result = dots;
+            let destination = &scores[own * SCORE_PITCH + {{ j }} * SIDE / 4];
+            coopStoreT(result, destination, score_pitch);
+        }
+#endfor
+        subgroupBarrier();
+        var most = LOWEST;
+#for i in range(lane_quads)
+        let mask{{ i }} = mask_at(mask_start, base + quad{{ i }} * 4, end);
+        let scores{{ i }} = scores_of(scores[row * SCORE_PITCH + quad{{ i }}] * (1.0 / q_scale), mask{{ i }}, slope);
+        most = max(most, max_of(scores{{ i }}));
+#for e in range(4)
+        if mask{{ i }}[{{ e }}] > HIDDEN { seen[quad{{ i }} * 4 + {{ e }}] = stamp; }
+#endfor
+#endfor
+        most = row_max(most, thread);
+        let raises = most > state.x + LAG;
+        let decay = select(1.0, exp2(state.x - most), raises);
+        state = vec2(select(state.x, most, raises), state.y * decay);
+#for i in range(lane_quads)
+        let weights{{ i }} = weights_of(scores{{ i }}, state.x);
+        state.y += sum_of(weights{{ i }});
+        weights[row * WEIGHT_PITCH + quad{{ i }}] = vec4<f16>(weights{{ i }});
+#endfor
+        if subgroupAny(raises && has_sums) {
+#for d in range(value_slices)
+            {
+                let before = sums{{ d }};
+                subgroupBarrier();
+                coopStoreT(before, own_scores, score_pitch);
+                subgroupBarrier();
+                for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
+                    scores[row * SCORE_PITCH + quad] *= decay;
+                }
+                subgroupBarrier();
+                sums{{ d }} = coopLoadT<Accumulator>(own_scores, score_pitch);
+            }
+#endfor
+        }
+        has_sums |= most > LOWEST;
+
+        workgroupBarrier();
+        stage_v(values, stamp, thread);
+        workgroupBarrier();
+#for j in range(rows // side)
+        let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4], WEIGHT_PITCH);
+#for d in range(value_slices)
+        sums{{ d }} = coopMultiplyAdd(left{{ j }}, coopLoadT<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH), sums{{ d }});
+#endfor
+#endfor
+    }
+
+    state.y = row_sum(state.y, thread);
+#for d in range(value_slices)
+    {
+        let result = sums{{ d }};
+        subgroupBarrier();
+        coopStoreT(result, own_scores, score_pitch);
+        subgroupBarrier();
+        for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
+            let column = {{ d }} * SIDE + quad * 4;
+            if rank < queries && column < VALUE_SIZE {
+                store_result(query, index.y, column, scores[row * SCORE_PITCH + quad].xzyw, state);
+            }
+        }
+    }
+#endfor
+}

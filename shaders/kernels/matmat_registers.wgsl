@@ -1,0 +1,24 @@
+// A tiled product in f32, for devices without cooperative matrices and for values that f16 would spoil.
+// The threads form a square; each keeps the sums of a few tasks and columns in registers.
+#include "product/tiles.wgsl"
+
+const EDGE = 16u;
+#set down = tile_rows // 32
+#set across = tile_columns // 16
+
+var<workgroup> weight_tile: array<vec4<f32>, STEP / 4 * TILE_ROWS>;
+var<workgroup> input_tile: array<vec4<f32>, STEP / 4 * TILE_COLUMNS>;
+
+// The rotation keeps threads that store different quads of one row in different memory banks.
+fn tile_at(quad: u32, row: u32, rows: u32) -> u32 { return quad * rows + (row ^ (quad * 2 % 8)); }
+
+fn stage_weight_quad(step: u32, task: u32, side: u32, quad: u32, values: vec4<f32>) {
+    weight_tile[tile_at(quad, side * (TILE_ROWS / 2) + task, TILE_ROWS)] = values;
+}
+
+fn multiply_add(a: vec4<f32>, b: vec4<f32>, x: vec4<f32>, sums: vec2<f32>) -> vec2<f32> {
+    return fma(vec2(a.w, b.w), x.ww, fma(vec2(a.z, b.z), x.zz, fma(vec2(a.y, b.y), x.yy, fma(vec2(a.x, b.x), x.xx, sums))));
+}
+
+#set segment_body = "product/registers_segment.wgsl"
+#include "product/segments.wgsl"

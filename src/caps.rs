@@ -1,0 +1,34 @@
+//! What a device can do, as far as planning needs to know.
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Caps {
+    pub f16: bool,
+    /// The narrowest that a subgroup can be; 1 without subgroups.
+    pub subgroup: u64,
+    /// The side of a cooperative matrix with f16 operands and f32 sums. Implies f16, and subgroups of one width.
+    pub matrix: Option<u64>,
+    pub immediate_bytes: u64,
+    pub max_threads: u64,
+    pub shared_bytes: u64,
+    pub storage_bindings: usize,
+    pub max_binding: u64,
+    pub max_buffer: u64,
+    /// Multiprocessors, or a guess. Only speed depends on it.
+    pub cores: u64,
+}
+
+impl Caps {
+    /// What every WebGPU device offers.
+    pub const BASELINE: Self = Self {
+        f16: false,
+        subgroup: 1,
+        matrix: None,
+        immediate_bytes: 0,
+        max_threads: 256,
+        shared_bytes: 16 << 10,
+        storage_bindings: 8,
+        max_binding: 128 << 20,
+        max_buffer: 256 << 20,
+        cores: 16,
+    };
+}

@@ -1,0 +1,30 @@
+//! What can go wrong at run time.
+
+use crate::plan::Declined;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{variable} is '{value}', but must be one of: {choices}")]
+    Setting { variable: &'static str, value: String, choices: String },
+    #[error("no device: {0}")]
+    NoAdapter(&'static str),
+    #[error("cannot open {adapter}: {reason}")]
+    Open { adapter: String, reason: String },
+    #[error("cannot allocate {size} bytes: the device's largest buffer has {limit}")]
+    OverBufferLimit { size: u64, limit: u64 },
+    #[error("cannot allocate {0} bytes: the device is out of memory")]
+    OutOfMemory(u64),
+    #[error("a tensor lies in no buffer of this device")]
+    ForeignTensor,
+    #[error("cannot compute {op}: {reason}")]
+    Unsupported { op: &'static str, reason: Declined },
+    #[error("cannot compile the kernel {kernel}: {reason}")]
+    Compile { kernel: &'static str, reason: String },
+    #[error("internal error, please report it: {0}")]
+    Internal(String),
+    /// Final for the device: work that was queued may not have run.
+    #[error("the device has failed: {0}")]
+    Failed(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;

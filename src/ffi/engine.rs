@@ -1,0 +1,313 @@
+//! What Rust offers to the glue: a table, so that none of it is exported. `ggml-glue/engine.h` is generated from
+//! this file and `host.rs`.
+//!
+//! The glue passes on ggml's own guarantees, which every function here relies on: a handle is live and came from
+//! this table, a stream or event is used by one thread at a time, and host memory has the stated size.
+
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use super::guard::{remembered, reported};
+use super::host::{HostGraph, HostTensor, Place};
+use super::registry::{GPUS, Gpu, RULE_NAMES};
+use super::translate::Translation;
+use crate::error::{Error, Result};
+use crate::fusion;
+use crate::gpu::{Address, Device, Event, Sink, Stream};
+use crate::graph::{BufferId, NodeRef};
+use crate::plan::{ALIGNMENT, Plan, tuning};
+
+/// An event, which may not have been recorded yet.
+pub struct Marker(Option<Event>);
+
+#[repr(C)]
+pub struct GpuInfo {
+    pub name: *const c_char,
+    pub description: *const c_char,
+    /// Empty if unknown.
+    pub pci_id: *const c_char,
+    pub is_integrated: bool,
+    pub alignment: u64,
+    pub max_buffer: u64,
+}
+
+#[repr(C)]
+pub enum Outcome {
+    Done,
+    OutOfMemory,
+    Failed,
+}
+
+type KeepUntil = unsafe extern "C" fn(context: *mut c_void, tensor: *const HostTensor, until: *const HostTensor);
+
+#[repr(C)]
+pub struct Engine {
+    /// Null past the last one.
+    pub gpu: extern "C" fn(index: usize) -> Option<&'static Gpu>,
+    pub gpu_info: extern "C" fn(gpu: &Gpu) -> GpuInfo,
+    pub gpu_memory: extern "C" fn(gpu: &Gpu, free: &mut u64, total: &mut u64),
+    /// Both are about the graph's first node.
+    pub supports: unsafe extern "C" fn(gpu: &Gpu, graph: &HostGraph) -> bool,
+    pub wants_offload: unsafe extern "C" fn(graph: &HostGraph) -> bool,
+
+    /// Zero on failure.
+    pub allocate: extern "C" fn(gpu: &Gpu, size: u64) -> u64,
+    pub release: extern "C" fn(gpu: &Gpu, buffer: u64),
+    pub clear: extern "C" fn(gpu: &Gpu, buffer: u64, value: u8),
+    pub fill: extern "C" fn(gpu: &Gpu, at: Place, size: u64, value: u8),
+    pub copy: extern "C" fn(gpu: &Gpu, from: Place, to: Place, size: u64),
+    pub write: unsafe extern "C" fn(gpu: &Gpu, at: Place, data: *const u8, size: usize),
+    pub read: unsafe extern "C" fn(gpu: &Gpu, at: Place, data: *mut u8, size: usize),
+
+    /// Null on failure.
+    pub stream_new: extern "C" fn(gpu: &Gpu) -> Option<Box<Stream>>,
+    pub stream_free: extern "C" fn(stream: Box<Stream>),
+    /// `data` must stay valid until the stream, or a later event of it, is synchronized.
+    pub stream_read: unsafe extern "C" fn(stream: &mut Stream, at: Place, data: *mut u8, size: usize),
+    pub stream_synchronize: extern "C" fn(stream: &mut Stream),
+    pub compute: unsafe extern "C" fn(stream: &mut Stream, graph: &HostGraph, uid: u64) -> Outcome,
+    pub extend_lifetimes: unsafe extern "C" fn(graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void),
+
+    pub event_new: extern "C" fn() -> Box<Marker>,
+    pub event_free: extern "C" fn(event: Box<Marker>),
+    pub event_record: extern "C" fn(stream: &mut Stream, event: &mut Marker),
+    pub event_wait: extern "C" fn(stream: &mut Stream, event: &Marker),
+    pub event_synchronize: extern "C" fn(gpu: &Gpu, event: &Marker),
+
+    pub fusion_enable: extern "C" fn(gpu: &Gpu, enabled: bool),
+    pub fusion_reset: extern "C" fn(gpu: &Gpu),
+    /// The name of a rule, and how often it has run. Null past the last one.
+    pub fusion_count: extern "C" fn(gpu: &Gpu, rule: usize, count: &mut u64) -> *const c_char,
+}
+
+/// cbindgen:ignore
+pub static ENGINE: Engine = Engine {
+    gpu,
+    gpu_info,
+    gpu_memory,
+    supports,
+    wants_offload,
+    allocate,
+    release,
+    clear,
+    fill,
+    copy,
+    write,
+    read,
+    stream_new,
+    stream_free,
+    stream_read,
+    stream_synchronize,
+    compute,
+    extend_lifetimes,
+    event_new,
+    event_free,
+    event_record,
+    event_wait,
+    event_synchronize,
+    fusion_enable,
+    fusion_reset,
+    fusion_count,
+};
+
+extern "C" fn gpu(index: usize) -> Option<&'static Gpu> {
+    reported(|| Ok(GPUS.get(index))).unwrap_or_default()
+}
+
+extern "C" fn gpu_info(gpu: &Gpu) -> GpuInfo {
+    GpuInfo {
+        name: gpu.name.as_ptr(),
+        description: gpu.description.as_ptr(),
+        pci_id: gpu.pci_id.as_ptr(),
+        is_integrated: gpu.adapter.is_integrated(),
+        alignment: ALIGNMENT,
+        max_buffer: gpu.adapter.caps.max_buffer,
+    }
+}
+
+extern "C" fn gpu_memory(gpu: &Gpu, free: &mut u64, total: &mut u64) {
+    let memory = reported(|| Ok(gpu.adapter.memory())).unwrap_or_default();
+    (*free, *total) = (memory.free, memory.total);
+}
+
+unsafe fn ask_about_node(graph: &HostGraph, question: impl FnOnce(NodeRef) -> bool) -> bool {
+    let answer = reported(|| {
+        // SAFETY: the glue passes live tensors.
+        let graph = unsafe { Translation::new(graph) }.graph;
+        Ok(question(graph.node(graph.nodes.len() - 1)))
+    });
+    answer.unwrap_or(false)
+}
+
+unsafe extern "C" fn supports(gpu: &Gpu, graph: &HostGraph) -> bool {
+    // SAFETY: the glue passes live tensors.
+    unsafe { ask_about_node(graph, |node| Plan::check(node, &gpu.adapter.caps).is_ok()) }
+}
+
+unsafe extern "C" fn wants_offload(graph: &HostGraph) -> bool {
+    let tokens = |node: NodeRef| match node.op {
+        "GET_ROWS" => 0,
+        "MUL_MAT" => node.tensor.shape[1],
+        "MUL_MAT_ID" | "ROPE" | "ROPE_BACK" => node.tensor.shape[2],
+        _ => node.tensor.rows(),
+    };
+    // SAFETY: the glue passes live tensors.
+    unsafe { ask_about_node(graph, |node| tokens(node) >= tuning::OFFLOAD_TOKENS) }
+}
+
+impl From<Place> for Address {
+    fn from(place: Place) -> Self {
+        Self { buffer: BufferId(place.buffer), offset: place.offset }
+    }
+}
+
+/// Whoever has a buffer or a recorded event has an open device.
+fn on_device(gpu: &Gpu, work: impl FnOnce(&Device) -> Result<()>) {
+    if let Ok(device) = reported(|| gpu.adapter.device()) {
+        remembered(device, || work(device));
+    }
+}
+
+fn on_stream(stream: &mut Stream, work: impl FnOnce(&mut Stream) -> Result<()>) {
+    remembered(&Arc::clone(&stream.device), || work(stream));
+}
+
+extern "C" fn allocate(gpu: &Gpu, size: u64) -> u64 {
+    reported(|| gpu.adapter.device()?.allocate(size)).map_or(0, |id| id.0)
+}
+
+extern "C" fn release(gpu: &Gpu, buffer: u64) {
+    on_device(gpu, |device| device.free(BufferId(buffer)));
+}
+
+extern "C" fn clear(gpu: &Gpu, buffer: u64, value: u8) {
+    on_device(gpu, |device| device.clear(BufferId(buffer), value));
+}
+
+extern "C" fn fill(gpu: &Gpu, at: Place, size: u64, value: u8) {
+    on_device(gpu, |device| device.fill(at.into(), size, value));
+}
+
+extern "C" fn copy(gpu: &Gpu, from: Place, to: Place, size: u64) {
+    on_device(gpu, |device| device.copy(from.into(), to.into(), size));
+}
+
+unsafe extern "C" fn write(gpu: &Gpu, at: Place, data: *const u8, size: usize) {
+    if size > 0 {
+        // SAFETY: the host lends `size` bytes for the call.
+        let data = unsafe { std::slice::from_raw_parts(data, size) };
+        on_device(gpu, |device| device.write(at.into(), data));
+    }
+}
+
+/// What could not be read becomes bytes of 0xFF: NaN in every float format, and so never a plausible result.
+///
+/// # Safety
+/// `data` stays valid for writes of the read's size until the read is delivered.
+unsafe fn host_sink(data: *mut u8) -> Sink {
+    let data = AtomicPtr::new(data);
+    Arc::new(move |range, bytes| {
+        // SAFETY: the caller's promise; ranges lie within the read, and `bytes` is as long as its range.
+        unsafe {
+            let start = data.load(Ordering::Relaxed).add(range.start);
+            match bytes {
+                Some(bytes) => start.copy_from_nonoverlapping(bytes.as_ptr(), range.len()),
+                None => start.write_bytes(0xff, range.len()),
+            }
+        }
+    })
+}
+
+unsafe extern "C" fn read(gpu: &Gpu, at: Place, data: *mut u8, size: usize) {
+    // SAFETY: the host lends `size` bytes for the call, within which the read is delivered.
+    on_device(gpu, |device| device.read(at.into(), size, &unsafe { host_sink(data) }));
+}
+
+extern "C" fn stream_new(gpu: &Gpu) -> Option<Box<Stream>> {
+    reported(|| Ok(Box::new(Stream::new(Arc::clone(gpu.adapter.device()?), Arc::clone(&gpu.fusion))))).ok()
+}
+
+extern "C" fn stream_free(mut stream: Box<Stream>) {
+    stream_synchronize(&mut stream);
+    remembered(&Arc::clone(&stream.device), move || {
+        // Asked for by name, so not left to a logger that hosts often silence.
+        stream.profile_report().iter().for_each(|line| eprintln!("ggml-wgpu: {line}"));
+        drop(stream);
+        Ok(())
+    });
+}
+
+unsafe extern "C" fn stream_read(stream: &mut Stream, at: Place, data: *mut u8, size: usize) {
+    // SAFETY: the host lends `size` bytes until it synchronizes, which delivers the read.
+    on_stream(stream, |stream| stream.read(at.into(), size, &unsafe { host_sink(data) }));
+}
+
+extern "C" fn stream_synchronize(stream: &mut Stream) {
+    on_stream(stream, Stream::synchronize);
+}
+
+unsafe extern "C" fn compute(stream: &mut Stream, graph: &HostGraph, uid: u64) -> Outcome {
+    // SAFETY: the glue passes live tensors.
+    match reported(|| stream.compute(uid, || unsafe { Translation::new(graph) }.graph)) {
+        Ok(()) => Outcome::Done,
+        Err(Error::OutOfMemory(_) | Error::OverBufferLimit { .. }) => Outcome::OutOfMemory,
+        Err(_) => Outcome::Failed,
+    }
+}
+
+unsafe extern "C" fn extend_lifetimes(graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void) {
+    // Failing here costs only fusions.
+    _ = reported(|| {
+        // SAFETY: the glue passes live tensors.
+        let Translation { graph, tensors, .. } = unsafe { Translation::new(graph) };
+        for (kept, until) in fusion::lifetimes(&graph) {
+            // SAFETY: both are the host's tensors, and `until` is a node of its graph.
+            unsafe { keep_until(context, tensors[kept], tensors[until]) };
+        }
+        Ok(())
+    });
+}
+
+extern "C" fn event_new() -> Box<Marker> {
+    Box::new(Marker(None))
+}
+
+extern "C" fn event_free(event: Box<Marker>) {
+    _ = reported(move || {
+        drop(event);
+        Ok(())
+    });
+}
+
+extern "C" fn event_record(stream: &mut Stream, event: &mut Marker) {
+    on_stream(stream, |stream| {
+        event.0 = Some(stream.record_event());
+        Ok(())
+    });
+}
+
+extern "C" fn event_wait(stream: &mut Stream, event: &Marker) {
+    if let Some(event) = &event.0 {
+        on_stream(stream, |stream| stream.wait_for(event));
+    }
+}
+
+extern "C" fn event_synchronize(gpu: &Gpu, event: &Marker) {
+    if let Some(event) = &event.0 {
+        on_device(gpu, |_| event.synchronize());
+    }
+}
+
+extern "C" fn fusion_enable(gpu: &Gpu, enabled: bool) {
+    gpu.fusion.disabled.store(!enabled, Ordering::Relaxed);
+}
+
+extern "C" fn fusion_reset(gpu: &Gpu) {
+    gpu.fusion.counts.iter().for_each(|count| count.store(0, Ordering::Relaxed));
+}
+
+extern "C" fn fusion_count(gpu: &Gpu, rule: usize, count: &mut u64) -> *const c_char {
+    *count = gpu.fusion.counts.get(rule).map_or(0, |count| count.load(Ordering::Relaxed));
+    RULE_NAMES.get(rule).map_or(std::ptr::null(), |name| name.as_ptr())
+}

@@ -1,0 +1,56 @@
+//! The process's devices. ggml never releases a registry, so neither are these; and a driver that is shut down
+//! while the process exits may crash.
+
+use std::ffi::CString;
+use std::sync::{Arc, LazyLock};
+
+use super::guard::{c_string, reported, start_logging};
+use crate::error::Error;
+use crate::fusion::RULES;
+use crate::gpu::{Adapter, Fusion, adapters};
+use crate::settings::Settings;
+
+pub struct Gpu {
+    pub adapter: Adapter,
+    pub fusion: Arc<Fusion>,
+    pub name: CString,
+    pub description: CString,
+    pub pci_id: CString,
+}
+
+pub static RULE_NAMES: LazyLock<[CString; RULES.len()]> = LazyLock::new(|| RULES.map(|rule| c_string(rule.name)));
+
+pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
+    start_logging();
+    let found = reported(|| match adapters(Settings::from_environment()?) {
+        // Not a fault: the host goes on with its other backends.
+        Err(reason @ Error::NoAdapter(_)) => {
+            log::warn!("{reason}");
+            Ok(Vec::new())
+        }
+        found => found,
+    });
+    found.unwrap_or_default().into_iter().enumerate().map(|(index, adapter)| Gpu::new(index, adapter)).collect()
+});
+
+impl Gpu {
+    fn new(index: usize, adapter: Adapter) -> Self {
+        let (info, caps) = (&adapter.info, &adapter.caps);
+        let name = format!("WGPU{index}");
+        let features = [
+            caps.f16.then(|| "f16".to_owned()),
+            (caps.subgroup > 1).then(|| format!("subgroups of {}", caps.subgroup)),
+            caps.matrix.map(|side| format!("{side}x{side} matrices")),
+        ];
+        let features: Vec<_> = features.into_iter().flatten().collect();
+        let features = if features.is_empty() { "no optional feature".to_owned() } else { features.join(", ") };
+        log::info!("{name} is {} ({:?}, {} {}): {features}", info.name, info.backend, info.driver, info.driver_info);
+        Self {
+            name: c_string(&name),
+            description: c_string(&info.name),
+            pci_id: c_string(&info.device_pci_bus_id.to_lowercase()),
+            fusion: Arc::default(),
+            adapter,
+        }
+    }
+}

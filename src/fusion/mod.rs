@@ -1,0 +1,108 @@
+//! Finds runs of neighbouring nodes that can share dispatches.
+//!
+//! A rule only recognises a pattern. That nothing outside reads an intermediate is checked here, and that no result
+//! lands on memory still being read is checked by the plan, launch by launch. A group that fails either check gives
+//! way to a shorter one, and in the end to single ops.
+
+mod experts;
+mod norm;
+mod product;
+
+use crate::graph::{Graph, NodeId, NodeRef, Storage};
+use crate::plan::{Plan, Planned};
+
+pub struct Rule {
+    pub name: &'static str,
+    /// The groups that start at the first of these nodes.
+    find: fn(&[NodeRef]) -> Vec<Group>,
+}
+
+pub const RULES: [Rule; 4] = [
+    Rule { name: "product", find: product::find },
+    Rule { name: "routing", find: experts::find_routing },
+    Rule { name: "expert_sum", find: experts::find_sum },
+    Rule { name: "norm", find: norm::find },
+];
+
+type Lower = Box<dyn Fn(&mut Plan) -> Planned>;
+
+pub(crate) struct Group {
+    pub len: usize,
+    /// The members whose values are never stored.
+    elided: Vec<NodeId>,
+    pub lower: Lower,
+}
+
+impl Group {
+    fn new(len: usize, elided: Vec<NodeId>, lower: impl Fn(&mut Plan) -> Planned + 'static) -> Self {
+        Self { len, elided, lower: Box::new(lower) }
+    }
+
+    /// A group that stores only its last member.
+    fn chain(members: &[NodeRef], lower: impl Fn(&mut Plan) -> Planned + 'static) -> Self {
+        Self::new(members.len(), members[..members.len() - 1].iter().map(|node| node.id).collect(), lower)
+    }
+}
+
+/// The sound groups at the start of `nodes`, longest first, each with the index of its rule.
+pub(crate) fn groups<'a>(nodes: &'a [NodeRef]) -> impl Iterator<Item = (usize, Group)> + 'a {
+    let found = RULES.iter().enumerate().flat_map(|(index, rule)| (rule.find)(nodes).into_iter().map(move |group| (index, group)));
+    let mut found: Vec<_> = found.collect();
+    found.sort_by_key(|(_, group)| std::cmp::Reverse(group.len));
+    found.into_iter().filter(|(_, group)| {
+        let members = &nodes[..group.len];
+        members.iter().filter(|node| group.elided.contains(&node.id)).all(|&node| is_private(node, members))
+    })
+}
+
+/// Whether only `members` can tell what `value` holds.
+fn is_private(value: NodeRef, members: &[NodeRef]) -> bool {
+    let sources = || members.iter().flat_map(|member| member.all_sources());
+    let mut names: Vec<_> = sources().filter(|source| source.producer() == value).flat_map(NodeRef::view_chain).collect();
+    names.push(value);
+    names.sort_by_key(|node| node.id);
+    names.dedup();
+    let uses_here = |name: &NodeRef| {
+        let views = names.iter().filter(|view| **view != value && view.source(0) == *name);
+        sources().filter(|source| source == name).count() + views.count()
+    };
+    members.contains(&value.memory_owner()) && names.iter().all(|name| name.uses == Some(uses_here(name) as u32))
+}
+
+/// Whether a source's values exist before the group runs.
+fn is_outside(source: NodeRef, members: &[NodeRef]) -> bool {
+    !members.contains(&source.producer()) && !members.contains(&source.memory_owner())
+}
+
+/// Whether `source` shows all of `value`, in its order.
+fn shows(source: NodeRef, value: NodeRef) -> bool {
+    let (view, whole) = (&source.tensor, &value.tensor);
+    source == value
+        || (source.producer() == value && view.is_contiguous() && whole.is_contiguous() && view.span() == whole.span())
+}
+
+/// For an `op` of `value` and a tensor from outside the group, in either order, that tensor.
+fn partner<'a>(node: NodeRef<'a>, op: &str, value: NodeRef, members: &[NodeRef]) -> Option<NodeRef<'a>> {
+    if node.op != op || node.tensor.shape != value.tensor.shape || node.tensor.format != value.tensor.format {
+        return None;
+    }
+    let other = [(0, 1), (1, 0)].into_iter().find(|&(own, _)| node.source(own).id == value.id).map(|(_, other)| node.source(other))?;
+    let whole_rows = other.tensor.format.is_float() && other.tensor.shape[0] == value.tensor.shape[0];
+    (whole_rows && is_outside(other, members)).then_some(other)
+}
+
+/// Pairs of a tensor and the node until which the allocator should keep it, so that no group's result overlaps it.
+pub fn lifetimes(graph: &Graph) -> Vec<(NodeId, NodeId)> {
+    let nodes: Vec<_> = graph.computed().collect();
+    let mut lifetimes = Vec::new();
+    let mut rest = &nodes[..];
+    while !rest.is_empty() {
+        let members;
+        (members, rest) = rest.split_at(groups(rest).next().map_or(1, |(_, group)| group.len));
+        let (last, earlier) = members.split_last().expect("a group has members");
+        let inputs = earlier.iter().flat_map(|member| member.all_sources()).filter(|&source| is_outside(source, members));
+        let unplaced = inputs.filter(|input| matches!(input.tensor.storage, Storage::Unplaced(_)));
+        lifetimes.extend(unplaced.map(|input| (input.id, last.id)));
+    }
+    lifetimes
+}

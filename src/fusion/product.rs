@@ -1,0 +1,230 @@
+//! Products that share an input, with the norm before them and the ops that follow each.
+
+use std::ops::Range;
+
+use super::{Group, is_outside, is_private, partner, shows};
+use crate::graph::format::F32;
+use crate::graph::{NodeId, NodeRef, Tensor};
+use crate::ops::elementwise::{Formula, gate_inputs};
+use crate::ops::product::{Addend, InputNorm, Product, Segment};
+use crate::ops::rope::Rope;
+
+/// Enough for Q, K and V. More would run out of bindings.
+const MAX_MATRICES: usize = 3;
+
+#[derive(Clone)]
+struct Growing<'a, 'g> {
+    nodes: &'a [NodeRef<'g>],
+    len: usize,
+    product: Product,
+    /// The first product, whose input and ids the others must share.
+    first: NodeRef<'g>,
+    matrices: usize,
+    /// For each segment, the node whose values it stores.
+    tips: Vec<NodeRef<'g>>,
+    elided: Vec<NodeId>,
+}
+
+pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
+    let steps = std::iter::successors(Growing::start(nodes), |growing| growing.clone().grow());
+    steps.filter(|growing| growing.len > 1).map(Growing::into_group).collect()
+}
+
+fn is_one_row(tensor: &Tensor) -> bool {
+    tensor.rows() == 1 && tensor.has_contiguous_rows()
+}
+
+/// The weight of an RMS norm and the multiplication that follows it at `index`.
+fn norm_weight(nodes: &[NodeRef], index: usize) -> Option<Tensor> {
+    let norm = *nodes.get(index).filter(|node| node.op == "RMS_NORM" && node.tensor.format == F32)?;
+    Some(partner(*nodes.get(index + 1)?, "MUL", norm, &nodes[..=index])?.tensor).filter(is_one_row)
+}
+
+fn is_product(node: &NodeRef) -> bool {
+    matches!(node.op, "MUL_MAT" | "MUL_MAT_ID")
+}
+
+/// Whether nothing but addends has been applied to a segment's sums.
+fn is_linear(segment: &Segment) -> bool {
+    segment.gate.is_none() && segment.head_norm.is_none() && !segment.rotated
+}
+
+fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
+    let mut part = Segment::plain(segment.weights.slice(1, rows.clone()), segment.dst.slice(0, rows.clone()));
+    part.addends = segment.addends.map(|addend| addend.map(|addend| Addend { tensor: addend.tensor.slice(0, rows.clone()), ..addend }));
+    part
+}
+
+impl<'a, 'g> Growing<'a, 'g> {
+    fn start(nodes: &'a [NodeRef<'g>]) -> Option<Self> {
+        let weight = norm_weight(nodes, 0);
+        let before = if weight.is_some() { 2 } else { 0 };
+        let first = nodes.get(before).copied().filter(is_product)?;
+        let mut product = Product::of(first).ok()?;
+        let mut elided = Vec::new();
+        if let Some(weight) = weight {
+            let (source, normed) = (nodes[0].input(0), first.source(1));
+            let others_outside = first.all_sources().filter(|&source| !is_outside(source, &nodes[..2])).count() == 1;
+            if !others_outside || !shows(normed, nodes[1]) || normed.tensor.shape[0] != source.shape[0] {
+                return None;
+            }
+            let reshaped = source.is_contiguous().then(|| source.reshaped(normed.tensor.shape));
+            product.input = reshaped.or((source.shape == normed.tensor.shape).then_some(source))?;
+            product.norm = Some(InputNorm { epsilon: nodes[0].float_param(0), weight, kept: Some(normed.tensor) });
+            elided.push(nodes[0].id);
+        }
+        Some(Self { nodes, len: before + 1, product, first, matrices: 1, tips: vec![first], elided })
+    }
+
+    fn into_group(mut self) -> Group {
+        if let Some(norm) = self.product.norm.as_mut().filter(|_| is_private(self.nodes[1], &self.nodes[..self.len])) {
+            norm.kept = None;
+        }
+        let product = self.product;
+        Group::new(self.len, self.elided, move |plan| product.lower(plan))
+    }
+
+    fn grow(mut self) -> Option<Self> {
+        let node = *self.nodes.get(self.len)?;
+        let mut segment = match node.op {
+            "MUL_MAT" | "MUL_MAT_ID" => self.sibling(node),
+            "ADD" | "ADD_ID" => self.addend(node),
+            "RMS_NORM" => self.head_norm(node),
+            "ROPE" => self.rope(node),
+            "SET_ROWS" => self.cache_write(node),
+            _ => self.gate(node),
+        }?;
+        let tip = self.nodes[self.len];
+        if segment.slots.is_none() {
+            segment.dst = self.as_columns(&tip.tensor).filter(|dst| dst.format == F32 && dst.shape[0] == segment.rows())?;
+        }
+        self.product.segments.push(segment);
+        self.tips.push(tip);
+        self.len += 1;
+        Some(self)
+    }
+
+    fn is_outside(&self, source: NodeRef) -> bool {
+        is_outside(source, &self.nodes[..self.len])
+    }
+
+    /// A tensor with one row for each column of the product, which it may have cut into heads.
+    fn as_columns(&self, tensor: &Tensor) -> Option<Tensor> {
+        let [size, heads, tokens, outer] = tensor.shape;
+        let [value, head, token, _] = tensor.strides;
+        if !tensor.has_contiguous_rows() {
+            None
+        } else if [heads, tokens, outer] == self.product.columns {
+            Some(*tensor)
+        } else {
+            let whole_rows = [tokens, outer, 1] == self.product.columns && outer == 1 && (heads == 1 || head == size * value);
+            whole_rows.then_some(Tensor { shape: [size * heads, tokens, 1, 1], strides: [value, token, token, token], ..*tensor })
+        }
+    }
+
+    /// Takes out the segment that `view`, a part of `source`, shows. A view of some of its rows splits it.
+    fn take(&mut self, source: NodeRef<'g>, view: &Tensor) -> Option<Segment> {
+        let (tip, view) = (source.producer(), self.as_columns(view)?);
+        let (index, rows) = self.product.segments.iter().enumerate().find_map(|(index, segment)| {
+            let start = view.offset.checked_sub(segment.dst.offset)? / F32.bytes;
+            let rows = start..start + view.shape[0];
+            let within = self.tips[index] == tip && segment.slots.is_none() && rows.end <= segment.rows();
+            (within && segment.dst.slice(0, rows.clone()).coincides_with(&view)).then_some((index, rows))
+        })?;
+        self.elided.push(self.tips.remove(index).id);
+        let segment = self.product.segments.remove(index);
+        if rows == (0..segment.rows()) {
+            return Some(segment);
+        }
+        let can_cut = |row| !segment.weights.packed || segment.weights.starts_bundle(row);
+        if !is_linear(&segment) || !can_cut(rows.start) || !can_cut(rows.end) {
+            return None;
+        }
+        for rest in [0..rows.start, rows.end..segment.rows()].into_iter().filter(|rest| !rest.is_empty()) {
+            self.product.segments.push(rows_of(&segment, rest));
+            self.tips.push(tip);
+        }
+        Some(rows_of(&segment, rows))
+    }
+
+    fn take_source(&mut self, node: NodeRef<'g>, index: usize) -> Option<Segment> {
+        self.take(node.source(index), &node.input(index))
+    }
+
+    fn sibling(&mut self, node: NodeRef) -> Option<Segment> {
+        let mut other = Product::of(node).ok()?;
+        let weights = node.input(0);
+        let same_sources = node.op == self.first.op && node.sources[1..] == self.first.sources[1..];
+        let independent = self.is_outside(node.source(0)) && !self.tips.iter().any(|tip| tip.op == "SET_ROWS" && tip.tensor.overlaps(&weights));
+        self.matrices += 1;
+        self.product.precise_input |= other.precise_input;
+        let fits = weights.shape[2..] == self.first.input(0).shape[2..] && self.matrices <= MAX_MATRICES;
+        other.segments.pop().filter(|_| same_sources && independent && fits)
+    }
+
+    fn addend(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let by_expert = node.op == "ADD_ID";
+        let own = usize::from(!by_expert && self.is_outside(node.source(0)));
+        let (tensor, shape) = (node.input(1 - own), node.tensor.shape);
+        let fits = match by_expert {
+            true => node.sources[2] == self.first.sources[2] && tensor.shape[1] == self.first.input(0).shape[2],
+            false => (1..4).all(|axis| [1, shape[axis]].contains(&tensor.shape[axis])),
+        };
+        let whole_rows = tensor.format.is_float() && tensor.has_contiguous_rows() && tensor.shape[0] == shape[0];
+        if !fits || !whole_rows || !self.is_outside(node.source(1 - own)) || shape[1..] != self.product.columns {
+            return None;
+        }
+        let mut segment = self.take_source(node, own).filter(|segment| is_linear(segment) && node.input(own).shape == shape)?;
+        *segment.addends.iter_mut().find(|slot| slot.is_none())? = Some(Addend { tensor, by_expert });
+        Some(segment)
+    }
+
+    fn gate(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let formula = Formula::of_gate(node).filter(|_| node.tensor.shape[1..] == self.product.columns)?;
+        let [first, second] = gate_inputs(node).map(|(source, view)| self.take(source, &view));
+        let (mut first, second) = (first?, second?);
+        let simple = |segment: &Segment| is_linear(segment) && segment.addends[1].is_none();
+        let alike = (first.weights.format, first.weights.shape) == (second.weights.format, second.weights.shape);
+        let only_gate = self.product.segments.iter().all(|segment| segment.gate.is_none());
+        let fits = simple(&first) && simple(&second) && alike && only_gate;
+        first.addends[1] = second.addends[0];
+        first.gate = Some((second.weights, formula));
+        fits.then_some(first)
+    }
+
+    /// Takes the segment that an op over heads reads. All such ops must agree on the size of a head.
+    fn take_heads(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let [size, _, tokens, outer] = node.tensor.shape;
+        let fits = [tokens, outer, 1] == self.product.columns && outer == 1 && *self.product.head_size.get_or_insert(size) == size;
+        self.take_source(node, 0).filter(|segment| fits && segment.gate.is_none() && !segment.rotated)
+    }
+
+    fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        // A norm over a whole column belongs to the next product.
+        let over_heads = node.tensor.shape[1] > 1 || self.product.head_size.is_some();
+        let weight = norm_weight(self.nodes, self.len).filter(|_| over_heads && node.tensor.shape[0] % 2 == 0)?;
+        let mut segment = self.take_heads(node).filter(is_linear)?;
+        segment.head_norm = Some((weight, node.float_param(0)));
+        self.elided.push(node.id);
+        self.len += 1;
+        Some(segment)
+    }
+
+    fn rope(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let rope = Rope::of(node).ok().filter(|_| node.all_sources().skip(1).all(|source| self.is_outside(source)))?;
+        if *self.product.rope.get_or_insert_with(|| rope.clone()) != rope {
+            return None;
+        }
+        Some(Segment { rotated: true, ..self.take_heads(node)? })
+    }
+
+    fn cache_write(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let (values, slots, cache) = (node.input(0), node.input(1), node.tensor);
+        let flat = values.shape[1..] == self.product.columns && values.shape[2..] == [1, 1] && is_one_row(&slots);
+        let outside = node.all_sources().skip(1).all(|source| self.is_outside(source));
+        if !flat || !outside || !cache.format.is_float() || !cache.has_contiguous_rows() {
+            return None;
+        }
+        Some(Segment { slots: Some(slots), dst: cache, ..self.take_source(node, 0)? })
+    }
+}

@@ -1,0 +1,150 @@
+//! An open device and its buffers.
+
+use std::sync::{Arc, OnceLock};
+
+use foldhash::HashMap;
+use parking_lot::{Mutex, RwLock};
+use wgpu::BufferUsages;
+
+use super::Adapter;
+use super::outbox::Outbox;
+use super::pipelines::Pipelines;
+use super::program::Program;
+use crate::caps::Caps;
+use crate::error::{Error, Result};
+use crate::graph::{BufferId, Storage};
+use crate::plan::packing::{Change, Layouts, Need};
+use crate::plan::{ALIGNMENT, Plan, Planned};
+
+/// What commands refer to. Whoever records or queues commands holds it for reading, so it cannot change under them.
+#[derive(Default)]
+pub(super) struct Contents {
+    buffers: HashMap<BufferId, wgpu::Buffer>,
+    allocations: u64,
+    pub layouts: Layouts,
+    /// Rises whenever an earlier plan may have become wrong.
+    pub epoch: u64,
+}
+
+impl Contents {
+    pub fn buffer(&self, storage: Storage) -> Result<&wgpu::Buffer> {
+        match storage {
+            Storage::Buffer(id) => self.buffers.get(&id).ok_or(Error::ForeignTensor),
+            _ => Err(Error::ForeignTensor),
+        }
+    }
+}
+
+pub struct Device {
+    pub caps: Caps,
+    pub(super) inner: wgpu::Device,
+    pub(super) queue: wgpu::Queue,
+    pub(super) pipelines: Pipelines,
+    /// Taken before `outbox`, never after.
+    pub(super) contents: RwLock<Contents>,
+    pub(super) outbox: Mutex<Outbox>,
+    pub(super) spare_readbacks: Mutex<Vec<wgpu::Buffer>>,
+    pub(super) is_software: bool,
+    failure: Arc<OnceLock<String>>,
+}
+
+fn remember(failure: &OnceLock<String>, reason: String) {
+    failure.get_or_init(|| {
+        log::error!("{}", Error::Failed(reason.clone()));
+        reason
+    });
+}
+
+impl Device {
+    pub(super) fn open(adapter: &Adapter) -> Result<Self> {
+        let request = adapter.inner.request_device(&wgpu::DeviceDescriptor {
+            required_features: adapter.features,
+            required_limits: adapter.limits.clone(),
+            // SAFETY: only cooperative matrices are experimental, and only shapes that the adapter lists are used.
+            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        });
+        let (inner, queue) = pollster::block_on(request)
+            .map_err(|error| Error::Open { adapter: adapter.info.name.clone(), reason: error.to_string() })?;
+        let failure = Arc::new(OnceLock::new());
+        let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
+        inner.on_uncaptured_error(Arc::new(move |error| remember(&on_error, error.to_string())));
+        inner.set_device_lost_callback(move |_, message| remember(&on_loss, format!("it was lost: {message}")));
+        Ok(Self {
+            caps: adapter.caps.clone(),
+            pipelines: Pipelines::default(),
+            contents: RwLock::default(),
+            outbox: Mutex::new(Outbox::new(&inner)),
+            spare_readbacks: Mutex::default(),
+            is_software: adapter.info.device_type == wgpu::DeviceType::Cpu,
+            failure,
+            inner,
+            queue,
+        })
+    }
+
+    /// Makes every later graph fail. For errors in calls that cannot return one.
+    pub fn fail(&self, reason: String) {
+        remember(&self.failure, reason);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |reason| Err(Error::Failed(reason.clone())))
+    }
+
+    pub(super) fn create_buffer(&self, size: u64, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        if size > self.caps.max_buffer {
+            return Err(Error::OverBufferLimit { size, limit: self.caps.max_buffer });
+        }
+        let scope = self.inner.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let size = size.max(1).next_multiple_of(ALIGNMENT);
+        let buffer = self.inner.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        match pollster::block_on(scope.pop()) {
+            Some(_) => Err(Error::OutOfMemory(size)),
+            None => self.check().map(|()| buffer),
+        }
+    }
+
+    pub fn allocate(&self, size: u64) -> Result<BufferId> {
+        let buffer = self.create_buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
+        let mut contents = self.contents.write();
+        contents.allocations += 1;
+        let id = BufferId(contents.allocations);
+        contents.buffers.insert(id, buffer);
+        Ok(id)
+    }
+
+    pub fn free(&self, id: BufferId) -> Result<()> {
+        let mut contents = self.contents.write();
+        contents.epoch += 1;
+        contents.layouts.forget(Storage::Buffer(id));
+        let buffer = contents.buffers.remove(&id).ok_or(Error::ForeignTensor)?;
+        let ticket = self.flush();
+        // Cached programs may still name the buffer, so dropping it would not free it.
+        buffer.destroy();
+        drop(contents);
+        self.wait(&ticket)
+    }
+
+    pub fn allocated(&self) -> u64 {
+        self.contents.read().buffers.values().map(wgpu::Buffer::size).sum()
+    }
+
+    /// Queues dispatches that serve a transfer, and so need no scratch memory.
+    pub(super) fn queue_plan(&self, contents: &Contents, lower: impl FnOnce(&mut Plan) -> Planned) -> Result<()> {
+        let mut plan = Plan::new(&self.caps);
+        lower(&mut plan).map_err(|reason| Error::Unsupported { op: "a transfer", reason })?;
+        let program = Program::new(self, plan.dispatches, |storage| contents.buffer(storage).cloned())?;
+        let commands = program.record(self, 0..program.len());
+        self.outbox.lock().push(commands);
+        Ok(())
+    }
+
+    pub(super) fn change_layouts(&self, contents: &mut Contents, changes: &[Change], need: Need) -> Result<()> {
+        self.queue_plan(contents, |plan| changes.iter().try_for_each(|change| plan.change_layout(change)))?;
+        contents.epoch += 1;
+        changes.iter().for_each(|&change| contents.layouts.record(change, need));
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! Commands that wait for the next submission. Gathering them lets a token's inputs travel with its first
+//! dispatches, and its logits with the last.
+
+use std::num::NonZeroU64;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use wgpu::util::StagingBelt;
+
+use super::Device;
+use crate::error::{Error, Result};
+
+/// The size of a staging buffer for uploads.
+pub const UPLOAD_BYTES: u64 = 8 << 20;
+/// Waking from a blocking wait takes longer than a small kernel, so short waits spin.
+const SPIN: Duration = Duration::from_millis(50);
+
+/// Names a submission, which may not have been made yet.
+pub type Ticket = Arc<OnceLock<Option<wgpu::SubmissionIndex>>>;
+
+pub struct Outbox {
+    device: wgpu::Device,
+    finished: Vec<wgpu::CommandBuffer>,
+    open: Option<wgpu::CommandEncoder>,
+    belt: StagingBelt,
+    staged_bytes: u64,
+    ticket: Ticket,
+    /// The last submission that carried a full staging buffer.
+    upload_in_flight: Option<Ticket>,
+}
+
+impl Outbox {
+    pub fn new(device: &wgpu::Device) -> Self {
+        Self {
+            device: device.clone(),
+            finished: Vec::new(),
+            open: None,
+            belt: StagingBelt::new(device.clone(), UPLOAD_BYTES),
+            staged_bytes: 0,
+            ticket: Ticket::default(),
+            upload_in_flight: None,
+        }
+    }
+
+    /// The submission that will carry what is here now.
+    pub fn ticket(&self) -> Ticket {
+        Arc::clone(&self.ticket)
+    }
+
+    pub fn encoder(&mut self) -> &mut wgpu::CommandEncoder {
+        self.open.get_or_insert_with(|| self.device.create_command_encoder(&Default::default()))
+    }
+
+    fn close(&mut self) {
+        self.finished.extend(self.open.take().map(wgpu::CommandEncoder::finish));
+    }
+
+    pub fn push(&mut self, commands: wgpu::CommandBuffer) {
+        self.close();
+        self.finished.push(commands);
+    }
+
+    pub fn submit(&mut self, queue: &wgpu::Queue) -> Ticket {
+        self.close();
+        self.belt.finish();
+        let index = queue.submit(self.finished.drain(..));
+        self.belt.recall();
+        self.staged_bytes = 0;
+        self.ticket.get_or_init(|| index);
+        std::mem::take(&mut self.ticket)
+    }
+}
+
+impl Device {
+    pub(super) fn flush(&self) -> Ticket {
+        self.outbox.lock().submit(&self.queue)
+    }
+
+    /// Queues a write of whole words, at most [`UPLOAD_BYTES`] of them.
+    pub(super) fn upload(&self, buffer: &wgpu::Buffer, offset: u64, data: &[u8]) -> Result<()> {
+        let Some(size) = NonZeroU64::new(data.len() as u64) else { return Ok(()) };
+        let mut outbox = self.outbox.lock();
+        if outbox.staged_bytes + size.get() > UPLOAD_BYTES {
+            // One staging buffer is filled while another is copied; waiting for the one before bounds the memory.
+            let ticket = outbox.submit(&self.queue);
+            if let Some(earlier) = outbox.upload_in_flight.replace(ticket) {
+                self.wait(&earlier)?;
+            }
+        }
+        outbox.staged_bytes += size.get().next_multiple_of(wgpu::MAP_ALIGNMENT);
+        outbox.encoder();
+        let Outbox { belt, open: Some(encoder), .. } = &mut *outbox else { unreachable!("it was just opened") };
+        belt.write_buffer(encoder, buffer, offset, size).copy_from_slice(data);
+        Ok(())
+    }
+
+    pub(super) fn submit(&self, ticket: &Ticket) {
+        if ticket.get().is_none() {
+            self.flush();
+        }
+    }
+
+    pub(super) fn wait(&self, ticket: &Ticket) -> Result<()> {
+        self.submit(ticket);
+        let submission_index = ticket.get().cloned().flatten();
+        let start = Instant::now();
+        loop {
+            // A software adapter needs the core that spinning would take.
+            let timeout = (!self.is_software && start.elapsed() < SPIN).then_some(Duration::ZERO);
+            match self.inner.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout }) {
+                Ok(_) => return self.check(),
+                Err(wgpu::PollError::Timeout) => std::hint::spin_loop(),
+                Err(error) => return self.check().and(Err(Error::Failed(error.to_string()))),
+            }
+        }
+    }
+}

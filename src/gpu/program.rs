@@ -1,0 +1,120 @@
+//! A plan with its pipelines and bind groups, ready to be recorded again and again.
+
+use std::num::NonZeroU64;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use wgpu::BufferUsages;
+
+use super::Device;
+use super::outbox::UPLOAD_BYTES;
+use super::pipelines::Pipeline;
+use crate::error::Result;
+use crate::graph::Storage;
+use crate::plan::{ALIGNMENT, Dispatch, tuning};
+
+/// The most workgroups along one axis that every device allows.
+const MAX_GROUPS: u32 = 65535;
+
+pub struct Step {
+    pub pipeline: Arc<Pipeline>,
+    pub bytes: u64,
+    ranges: Vec<(wgpu::Buffer, Range<u64>)>,
+    /// Made when first recorded, by which time the GPU has earlier steps to work on.
+    bind_group: OnceLock<wgpu::BindGroup>,
+    immediates: Option<Vec<u32>>,
+    groups: u32,
+}
+
+pub struct Program {
+    pub steps: Vec<Step>,
+}
+
+/// Puts the parameters that cannot be immediates into one buffer, and returns each dispatch's range of it.
+fn upload_uniforms(device: &Device, dispatches: &[Dispatch]) -> Result<Vec<(wgpu::Buffer, Range<u64>)>> {
+    let (mut bytes, mut ranges) = (Vec::new(), Vec::new());
+    for dispatch in dispatches.iter().filter(|dispatch| !dispatch.key.immediates) {
+        let start = bytes.len() as u64;
+        bytes.extend_from_slice(bytemuck::cast_slice(&dispatch.params));
+        ranges.push(start..bytes.len() as u64);
+        bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
+    }
+    if ranges.is_empty() {
+        return Ok(Vec::new());
+    }
+    let buffer = device.create_buffer(bytes.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
+    for (piece, index) in bytes.chunks(UPLOAD_BYTES as usize).zip(0..) {
+        device.upload(&buffer, index * UPLOAD_BYTES, piece)?;
+    }
+    Ok(ranges.into_iter().map(|range| (buffer.clone(), range)).collect())
+}
+
+impl Program {
+    pub fn new(device: &Device, dispatches: Vec<Dispatch>, buffer: impl Fn(Storage) -> Result<wgpu::Buffer>) -> Result<Self> {
+        let pipelines = device.pipelines_for(&dispatches)?;
+        let mut uniforms = upload_uniforms(device, &dispatches)?.into_iter();
+        let steps = dispatches.into_iter().zip(pipelines).map(|(dispatch, pipeline)| {
+            let ranges = dispatch.bindings.into_iter().map(|binding| Ok((buffer(binding.storage)?, binding.range)));
+            let mut ranges = ranges.collect::<Result<Vec<_>>>()?;
+            if !dispatch.key.immediates {
+                ranges.extend(uniforms.next());
+            }
+            let immediates = dispatch.key.immediates.then_some(dispatch.params);
+            Ok(Step { pipeline, bytes: dispatch.bytes, ranges, bind_group: OnceLock::new(), immediates, groups: dispatch.groups })
+        });
+        Ok(Self { steps: steps.collect::<Result<_>>()? })
+    }
+
+    pub fn len(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// Cuts the steps into submissions of the given sizes, of which the last repeats. The final step of a longer
+    /// program goes alone: wgpu then tidies up after the others while it runs, and not while the host waits.
+    pub fn chunks(&self, sizes: &[usize]) -> Vec<Range<usize>> {
+        let mut chunks: Vec<Range<usize>> = Vec::new();
+        let mut bytes = 0;
+        for (index, step) in self.steps.iter().enumerate() {
+            let size = sizes[chunks.len().clamp(1, sizes.len()) - 1];
+            let goes_alone = index + 1 == self.len() && chunks.len() > 1;
+            bytes += step.bytes;
+            match chunks.last_mut().filter(|chunk| chunk.len() < size && bytes <= tuning::CHUNK_BYTES && !goes_alone) {
+                Some(chunk) => chunk.end += 1,
+                None => {
+                    chunks.push(index..index + 1);
+                    bytes = step.bytes;
+                }
+            }
+        }
+        chunks
+    }
+
+    pub fn record(&self, device: &Device, steps: Range<usize>) -> wgpu::CommandBuffer {
+        let mut encoder = device.inner.create_command_encoder(&Default::default());
+        let mut pass = encoder.begin_compute_pass(&Default::default());
+        self.steps[steps].iter().for_each(|step| step.record(device, &mut pass));
+        drop(pass);
+        encoder.finish()
+    }
+}
+
+impl Step {
+    pub fn record(&self, device: &Device, pass: &mut wgpu::ComputePass) {
+        let bind_group = self.bind_group.get_or_init(|| {
+            let entries = self.ranges.iter().zip(0..).map(|((buffer, range), binding)| {
+                let size = NonZeroU64::new(range.end - range.start);
+                let resource = wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset: range.start, size });
+                wgpu::BindGroupEntry { binding, resource }
+            });
+            let entries: Vec<_> = entries.collect();
+            device.inner.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &self.pipeline.bindings, entries: &entries })
+        });
+        pass.set_pipeline(&self.pipeline.inner);
+        pass.set_bind_group(0, bind_group, &[]);
+        if let Some(words) = &self.immediates {
+            pass.set_immediates(0, bytemuck::cast_slice(words));
+        }
+        let height = self.groups.div_ceil(MAX_GROUPS);
+        pass.dispatch_workgroups(self.groups.div_ceil(height), height, 1);
+    }
+}

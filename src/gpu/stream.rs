@@ -1,0 +1,209 @@
+//! One of ggml's backends: runs graphs, keeps their programs, and delivers asynchronous reads.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
+
+use super::device::Contents;
+use super::outbox::Ticket;
+use super::profile::Profile;
+use super::program::Program;
+use super::readback::{Reads, Sink};
+use super::{Address, Device};
+use crate::error::{Error, Result};
+use crate::fusion::RULES;
+use crate::graph::{Graph, Scratch, Storage};
+use crate::plan::packing::Need;
+use crate::plan::{Plan, tuning};
+
+/// Programs are kept until they add up to this many dispatches. A graph that is split has many small ones.
+const KEPT_DISPATCHES: usize = 4096;
+
+/// A switch and counters for fusion, which the streams of a device share.
+#[derive(Default)]
+pub struct Fusion {
+    pub disabled: AtomicBool,
+    /// How often each of [`RULES`] has run.
+    pub counts: [AtomicU64; RULES.len()],
+}
+
+struct Cached {
+    uid: u64,
+    program: Program,
+    fusions: [u64; RULES.len()],
+    /// Whether it has run again since the host last waited, which makes another run likely.
+    repeats: bool,
+    prerecorded: Vec<wgpu::CommandBuffer>,
+}
+
+/// A point in a stream that the host can wait for.
+#[derive(Clone)]
+pub struct Event {
+    device: Arc<Device>,
+    ticket: Option<Ticket>,
+    reads: Arc<Mutex<Reads>>,
+    read_count: usize,
+}
+
+impl Event {
+    pub fn synchronize(&self) -> Result<()> {
+        let waited = self.ticket.as_ref().map_or(Ok(()), |ticket| self.device.wait(ticket));
+        self.reads.lock().deliver(&self.device, self.read_count).and(waited)
+    }
+}
+
+pub struct Stream {
+    pub device: Arc<Device>,
+    fusion: Arc<Fusion>,
+    /// The submission with this stream's last work, until the host has waited for it.
+    busy: Option<Ticket>,
+    reads: Arc<Mutex<Reads>>,
+    scratch: [Option<wgpu::Buffer>; Scratch::COUNT],
+    cached: VecDeque<Cached>,
+    /// The device's epoch, and whether fusion was on, when the cached programs were made.
+    cached_under: (u64, bool),
+    profile: Option<Profile>,
+}
+
+impl Stream {
+    pub fn new(device: Arc<Device>, fusion: Arc<Fusion>) -> Self {
+        let profile = device.inner.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(Profile::default);
+        let (busy, reads, scratch, cached, cached_under) = Default::default();
+        Self { device, fusion, busy, reads, scratch, cached, cached_under, profile }
+    }
+
+    pub fn profile_report(&self) -> Vec<String> {
+        self.profile.as_ref().map(Profile::report).unwrap_or_default()
+    }
+
+    /// Drops the programs that may have gone stale, and returns whether fusion is on.
+    fn refresh(&mut self, contents: &Contents) -> bool {
+        let now = (contents.epoch, !self.fusion.disabled.load(Ordering::Relaxed));
+        if std::mem::replace(&mut self.cached_under, now) != now {
+            self.cached.clear();
+        }
+        now.1
+    }
+
+    /// Queues a graph. One with the same `uid` as an earlier one, zero aside, is not even looked at.
+    pub fn compute(&mut self, uid: u64, graph: impl FnOnce() -> Graph) -> Result<()> {
+        let device = Arc::clone(&self.device);
+        device.check()?;
+        let mut contents = device.contents.read();
+        self.refresh(&contents);
+        let known = self.cached.iter().position(|cached| cached.uid == uid).and_then(|index| self.cached.remove(index));
+        let mut cached = match known {
+            Some(cached) => Cached { repeats: true, ..cached },
+            None => {
+                let graph = graph();
+                contents = arrange_weights(&device, contents, &graph)?;
+                self.plan(uid, graph, &contents)?
+            }
+        };
+        self.run(&mut cached)?;
+        if uid != 0 {
+            let mut kept: usize = self.cached.iter().map(|cached| cached.program.len() + 1).sum();
+            while kept > KEPT_DISPATCHES {
+                kept -= self.cached.pop_front().map_or(kept, |cached| cached.program.len() + 1);
+            }
+            self.cached.push_back(cached);
+        }
+        device.check()
+    }
+
+    fn plan(&mut self, uid: u64, mut graph: Graph, contents: &Contents) -> Result<Cached> {
+        let fuse = self.refresh(contents);
+        contents.layouts.mark(&mut graph);
+        let plan = Plan::of_graph(&graph, &self.device.caps, fuse)?;
+        for (buffer, size) in self.scratch.iter_mut().zip(plan.scratch_bytes()) {
+            if size > buffer.as_ref().map_or(0, wgpu::Buffer::size) {
+                // The programs would keep the old buffer alive.
+                self.cached.clear();
+                *buffer = Some(self.device.create_buffer(size, wgpu::BufferUsages::STORAGE)?);
+            }
+        }
+        let program = Program::new(&self.device, plan.dispatches, |storage| match storage {
+            Storage::Scratch(slot) => self.scratch[slot as usize].clone().ok_or(Error::ForeignTensor),
+            _ => contents.buffer(storage).cloned(),
+        })?;
+        Ok(Cached { uid, program, fusions: plan.fusions, repeats: false, prerecorded: Vec::new() })
+    }
+
+    fn run(&mut self, cached: &mut Cached) -> Result<()> {
+        let (device, program) = (&self.device, &cached.program);
+        for (count, added) in self.fusion.counts.iter().zip(cached.fusions) {
+            count.fetch_add(added, Ordering::Relaxed);
+        }
+        if let Some(profile) = &mut self.profile {
+            cached.repeats = false;
+            return profile.run(device, program);
+        }
+        let prerecorded = std::mem::take(&mut cached.prerecorded);
+        let chunks = if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS) } else { Vec::new() };
+        let count = prerecorded.len() + chunks.len();
+        let recorded = chunks.into_iter().map(|steps| program.record(device, steps));
+        for (index, commands) in prerecorded.into_iter().chain(recorded).enumerate() {
+            let mut outbox = device.outbox.lock();
+            outbox.push(commands);
+            // The last of several stays behind, for a read of the results to join it.
+            let waits = index > 0 && index + 1 == count;
+            self.busy = Some(if waits { outbox.ticket() } else { outbox.submit(&device.queue) });
+        }
+        Ok(())
+    }
+
+    pub fn read(&mut self, at: Address, size: usize, sink: &Sink) -> Result<()> {
+        if let Some(ticket) = self.device.queue_read(&mut self.reads.lock(), at, size, sink)? {
+            self.busy = Some(ticket);
+        }
+        Ok(())
+    }
+
+    pub fn record_event(&mut self) -> Event {
+        self.busy.iter().for_each(|ticket| self.device.submit(ticket));
+        let read_count = self.reads.lock().count();
+        Event { device: Arc::clone(&self.device), ticket: self.busy.clone(), reads: Arc::clone(&self.reads), read_count }
+    }
+
+    /// Work on one device is in order already, so only another device's event needs waiting for.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        if Arc::ptr_eq(&self.device, &event.device) { Ok(()) } else { event.synchronize() }
+    }
+
+    /// Writes need no wait: their data has been copied, and whatever follows is queued behind them.
+    pub fn synchronize(&mut self) -> Result<()> {
+        if self.busy.is_none() {
+            return Ok(());
+        }
+        let event = self.record_event();
+        self.busy = None;
+        self.prerecord();
+        event.synchronize()
+    }
+
+    /// Command buffers are single-use, so those of the next run are recorded while the GPU works on this one.
+    fn prerecord(&mut self) {
+        let device = Arc::clone(&self.device);
+        let contents = device.contents.read();
+        self.refresh(&contents);
+        for cached in self.cached.iter_mut().filter(|cached| cached.repeats) {
+            let chunks = cached.program.chunks(&[tuning::knob("CHUNK0", 12) as usize, tuning::knob("CHUNK1", 512) as usize]);
+            cached.prerecorded = chunks.into_iter().map(|steps| cached.program.record(&device, steps)).collect();
+            cached.repeats = false;
+        }
+    }
+}
+
+/// Packs and unpacks the weights that `graph` uses.
+fn arrange_weights<'a>(device: &'a Device, contents: RwLockReadGuard<'a, Contents>, graph: &Graph) -> Result<RwLockReadGuard<'a, Contents>> {
+    if contents.layouts.changes_for_graph(graph).is_empty() {
+        return Ok(contents);
+    }
+    drop(contents);
+    let mut contents = device.contents.write();
+    let changes = contents.layouts.changes_for_graph(graph);
+    device.change_layouts(&mut contents, &changes, Need::ForGood)?;
+    Ok(RwLockWriteGuard::downgrade(contents))
+}

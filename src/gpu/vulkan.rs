@@ -1,0 +1,61 @@
+//! Facts about an adapter that wgpu does not pass on.
+
+use std::ffi::CStr;
+
+use ash::vk;
+
+/// Calls `query` if the adapter is a Vulkan one. Its last argument tells whether `extension` is there.
+fn ask<T>(
+    adapter: &wgpu::Adapter,
+    extension: &CStr,
+    query: impl FnOnce(&ash::Instance, vk::PhysicalDevice, bool) -> T,
+) -> Option<T> {
+    // SAFETY: the handles are only queried, and not kept beyond the guard.
+    let raw = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
+    let instance = raw.shared_instance();
+    let supported = raw.physical_device_capabilities().supports_extension(extension);
+    // The extensible queries came with Vulkan 1.1.
+    (instance.instance_api_version() >= vk::API_VERSION_1_1)
+        .then(|| query(instance.raw_instance(), raw.raw_physical_device(), supported))
+}
+
+/// Fills in the properties that `extension` adds.
+fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(adapter: &wgpu::Adapter, extension: &CStr) -> Option<T> {
+    ask(adapter, extension, |instance, device, supported| {
+        supported.then(|| {
+            let mut added = T::default();
+            let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut added);
+            // SAFETY: the device belongs to the instance, and has the extension that defines the chained structure.
+            unsafe { instance.get_physical_device_properties2(device, &mut all) };
+            added
+        })
+    })?
+}
+
+pub fn cores(adapter: &wgpu::Adapter) -> Option<u64> {
+    let nvidia = properties::<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(adapter, ash::nv::shader_sm_builtins::NAME);
+    let amd = properties::<vk::PhysicalDeviceShaderCoreProperties2AMD>(adapter, ash::amd::shader_core_properties2::NAME);
+    let count = nvidia.map(|found| found.shader_sm_count).or(amd.map(|found| found.active_compute_unit_count));
+    count.filter(|&count| count > 1).map(u64::from)
+}
+
+/// The size of the device's own heaps, and what this process may still take of them, if the driver says.
+pub fn memory(adapter: &wgpu::Adapter) -> Option<(u64, Option<u64>)> {
+    ask(adapter, ash::ext::memory_budget::NAME, |instance, device, has_budget| {
+        let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut all = vk::PhysicalDeviceMemoryProperties2::default();
+        if has_budget {
+            all = all.push_next(&mut budget);
+        }
+        // SAFETY: the device belongs to the instance, and the budget is chained only if its extension is there.
+        unsafe { instance.get_physical_device_memory_properties2(device, &mut all) };
+        let heaps = all.memory_properties;
+        let heaps = heaps.memory_heaps_as_slice().iter().enumerate();
+        let (mut total, mut free) = (0, 0);
+        for (index, heap) in heaps.filter(|(_, heap)| heap.flags.contains(vk::MemoryHeapFlags::DEVICE_LOCAL)) {
+            total += heap.size;
+            free += budget.heap_budget[index].min(heap.size).saturating_sub(budget.heap_usage[index]);
+        }
+        (total, has_budget.then_some(free))
+    })
+}

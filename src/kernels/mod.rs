@@ -1,0 +1,114 @@
+//! Writes the WGSL for a [`Key`] from the templates in `shaders/`. `shaders/module.wgsl` is the entry.
+
+mod key;
+
+use std::sync::LazyLock;
+
+use include_dir::{Dir, include_dir};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+
+use crate::caps::Caps;
+use crate::error::{Error, Result};
+use crate::graph::format::{BUNDLE_BLOCKS, Kind};
+pub use key::{BindingKey, Choice, Element, Key, Name, OperandKey, ParamType};
+
+static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
+
+static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
+    let mut templates = Environment::new();
+    let syntax = SyntaxConfig::builder().line_statement_prefix("#").keep_trailing_newline(true).build();
+    templates.set_syntax(syntax.expect("the delimiters are distinct"));
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.set_loader(|name| {
+        if let Ok(dir) = std::env::var("KNOB_SHADERS") { return Ok(std::fs::read_to_string(format!("{dir}/{name}")).ok()); } // KNOB
+        Ok(SHADERS.get_file(name).and_then(|file| file.contents_utf8()).map(str::to_owned))
+    });
+    templates
+});
+
+pub fn render(key: &Key, caps: &Caps) -> Result<String> {
+    let rendered = TEMPLATES.get_template("module.wgsl").and_then(|module| module.render(variables(key, caps)));
+    rendered.map_err(|error| {
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        Error::Compile { kernel: key.kernel, reason: causes.map(ToString::to_string).collect::<Vec<_>>().join(": ") }
+    })
+}
+
+fn variables(key: &Key, caps: &Caps) -> Value {
+    let options = Value::from_pairs(key.options.iter().map(|(name, choice)| {
+        let value = match *choice {
+            Choice::Flag(flag) => Value::from(flag),
+            Choice::Number(number) => Value::from(number),
+            Choice::Text(text) => Value::from(text),
+        };
+        (name.to_string(), value)
+    }));
+    let uses_matrices = key.options.contains(&("uses_matrices".into(), true.into()));
+    context! {
+        kernel => key.kernel,
+        threads => key.threads,
+        params => Value::from_iter(declarations(key).map(|(name, kind)| Value::from(vec![name, kind]))),
+        immediates => key.immediates,
+        bindings => Value::from_iter(key.bindings.iter().map(binding)),
+        operands => Value::from_pairs(key.operands.iter().map(|key| (key.name.to_string(), operand(key)))),
+        decodes => key.operands.iter().any(|operand| operand.decodes),
+        uses_matrices,
+        uses_f16 => uses_matrices || key.bindings.iter().any(|binding| binding.element == Element::Half),
+        bundle_blocks => BUNDLE_BLOCKS,
+        caps => context! { subgroup => caps.subgroup, matrix => caps.matrix },
+        options => options.clone(),
+        ..options
+    }
+}
+
+/// The names and types in the parameter block.
+fn declarations(key: &Key) -> impl Iterator<Item = (String, String)> {
+    let own = key.params.iter().map(|(name, kind)| {
+        let kind = match kind {
+            ParamType::F32 => "f32".to_owned(),
+            ParamType::U32(1) => "u32".to_owned(),
+            ParamType::U32(words) => format!("vec{words}<u32>"),
+        };
+        (name.to_string(), kind)
+    });
+    let operands = key.operands.iter().flat_map(|operand| {
+        let strides = operand.strided_axes().map(|axis| format!("{}_stride{axis}", operand.name));
+        [format!("{}_at", operand.name)].into_iter().chain(strides)
+    });
+    own.chain(["groups".to_owned()].into_iter().chain(operands).map(|name| (name, "u32".to_owned())))
+}
+
+fn binding(key: &BindingKey) -> Value {
+    context! {
+        access => if key.writable { "read_write" } else { "read" },
+        element => match key.element {
+            Element::Vector => "vec4<u32>",
+            Element::Word => "u32",
+            Element::Half => "f16",
+            Element::Atomic => "atomic<u32>",
+        },
+    }
+}
+
+fn operand(key: &OperandKey) -> Value {
+    let format = key.format;
+    context! {
+        binding => key.binding,
+        strides => Value::from_iter(key.strided_axes()),
+        wide => key.wide,
+        written => key.written,
+        decodes => key.decodes,
+        packed => key.packed,
+        kind => match format.kind {
+            Kind::Float => "float",
+            Kind::Integer => "integer",
+            Kind::Quant | Kind::Unknown => "quant",
+        },
+        format => format.name,
+        bytes => format.bytes,
+        block => format.block,
+        body_start => format.body.start,
+        body_bytes => format.body.end - format.body.start,
+    }
+}

@@ -1,0 +1,191 @@
+//! Flash attention: a kernel for few queries, one for many, and a merge for when the keys are shared out.
+
+use std::ops::Range;
+
+use super::rows::add_alibi;
+use crate::caps::Caps;
+use crate::graph::format::{BF16, F32};
+use crate::graph::{NodeRef, Scratch, Tensor};
+use crate::plan::tuning::knob;
+use crate::plan::windows::{Window, chunks};
+use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+
+/// One window of the op. Its axes are those of `q`: value, token, head and sequence.
+struct Attention<'a> {
+    node: NodeRef<'a>,
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    mask: Option<Tensor>,
+    sinks: Option<Tensor>,
+    key_rows: Option<Tensor>,
+    dst: Tensor,
+    first_head: u64,
+}
+
+/// A kernel, and how its work divides.
+struct Method {
+    launch: Launch,
+    /// Workgroups for each share of the keys.
+    groups: u64,
+    /// Shares are multiples of this many keys.
+    key_step: u64,
+    shares: u64,
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+impl<'a> Attention<'a> {
+    fn new(node: NodeRef<'a>, window: &Window) -> Result<Self, Declined> {
+        Ok(Self {
+            node,
+            q: window.of(&node.input(0)),
+            k: window.of_shared(&node.input(1))?,
+            v: window.of_shared(&node.input(2))?,
+            mask: node.optional_input(3).map(|mask| window.of_repeated(&mask, 1..4)).transpose()?,
+            sinks: node.optional_input(4).map(|sinks| sinks.slice(0, window.range(2))),
+            key_rows: node.optional_input(5).map(|rows| rows.slice(1, window.range(3))),
+            dst: node.tensor.slice(1, window.range(2)).slice(2, window.range(1)).slice(3, window.range(3)),
+            first_head: window.origin[2],
+        })
+    }
+
+    fn keys(&self) -> u64 {
+        self.key_rows.map_or(self.k.shape[1], |rows| rows.shape[0])
+    }
+
+    /// How many neighbouring heads read the same keys and values.
+    fn sharing(&self) -> u64 {
+        gcd(self.q.shape[2] / self.k.shape[2], self.q.shape[2] / self.v.shape[2])
+    }
+
+    fn on_matrices(&self, caps: &Caps) -> Option<Method> {
+        let side = caps.matrix?;
+        let [key_size, tokens, heads, sequences] = self.q.shape;
+        let sizes = [key_size, self.v.shape[0]];
+        let queries = tokens * self.sharing();
+        let fits_halves = ![self.k.format, self.v.format].iter().any(|format| [F32, BF16].contains(format));
+        if queries < knob("FA_QUERIES", 64) || !fits_halves || sizes.iter().any(|&size| size % 8 != 0 || size > 256) {
+            return None;
+        }
+        let width = sizes[0].max(sizes[1]).next_multiple_of(side);
+        let shared_bytes = |rows: u64| rows * (2 * (width + 8) + 4 * (rows + 4) + 2 * (rows + 8) + 4) + 8;
+        let subgroups = [knob("FA_SUBGROUPS", 4), 2, 1].into_iter().find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
+        let rows = subgroups * side;
+        let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
+        let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
+        launch.option("uses_matrices", true).param("sharing", self.sharing());
+        let shares = (knob("FA_TILE_GROUPS", 3) * caps.cores / groups).min(self.keys() / 512);
+        Some(Method { launch, groups, key_step: rows, shares })
+    }
+
+    fn on_vectors(&self, caps: &Caps) -> Method {
+        let units = self.q.shape[0].max(self.v.shape[0]).div_ceil(8);
+        let widest = units.next_power_of_two().min(32);
+        let lanes = widest.min(caps.subgroup.max(widest / 2)).max(4);
+        let turns = units.div_ceil(lanes);
+        let queries = self.q.rows();
+
+        // Heads that share a workgroup share a mask too, and each needs registers.
+        let one_mask = self.mask.is_none_or(|mask| mask.shape[2] == 1);
+        let most_heads = if one_mask { (knob("FA_HEADS", 8) / turns).max(1) } else { 1 };
+        let mut counts = (1..=most_heads).filter(|count| self.sharing().is_multiple_of(*count));
+        let most_heads = counts.clone().next_back().unwrap_or(1);
+        // Over a short context, waiting counts for more than bytes: spread the heads out and spare the merge.
+        let short = self.keys() <= knob("FA_SHORT", 512);
+        let heads = counts.find(|count| short && queries / count <= caps.cores).unwrap_or(most_heads);
+
+        let roomy = heads * turns <= 2 && caps.shared_bytes >= 32 << 10;
+        let threads = if roomy { caps.max_threads.min(knob("FA_THREADS", 512)) } else { knob("FA_LONG_THREADS", 256) };
+        let mut launch = Launch::new("attention_vectors", threads);
+        launch.option("lanes", lanes).option("heads", heads);
+        let (groups, key_step) = (queries / heads, 4 * threads / lanes);
+        let shares = if short { 1 } else { (knob("FA_GROUPS", 2) * caps.cores / groups).min(self.keys() / key_step) };
+        Method { launch, groups, key_step, shares }
+    }
+
+    /// Adds what `shaders/attention/common.wgsl` reads, for a range of the keys.
+    fn add_to(&self, launch: &mut Launch, keys: &Range<u64>) {
+        let [scale, max_bias, soft_cap] = [0, 1, 2].map(|index| self.node.float_param(index));
+        let [key_size, tokens, heads, sequences] = self.q.shape;
+        launch.option("key_size", key_size).option("value_size", self.v.shape[0]).option("run_quads", 1);
+        launch.option("alibi", max_bias > 0.0).option("soft_cap", soft_cap != 0.0);
+        launch.param("scale", if soft_cap == 0.0 { scale } else { scale / soft_cap }).param("soft_cap", soft_cap);
+        launch.param("tokens", tokens).param("heads", heads).param("keys", keys.end - keys.start);
+        add_alibi(launch, max_bias, self.node.input(0).shape[2], self.first_head);
+        launch.reads("q", &self.q, Access::Quads);
+        for (name, sharing, cache) in [("k", "k_sharing", &self.k), ("v", "v_sharing", &self.v)] {
+            let cache = if self.key_rows.is_some() { *cache } else { cache.slice(1, keys.clone()) };
+            launch.reads(name, &cache, Access::Units).param(sharing, [heads / cache.shape[2], sequences / cache.shape[3]]);
+        }
+        if let Some(mask) = self.mask {
+            launch.reads("mask", &mask.slice(0, keys.clone()), Access::Quads);
+            launch.param("mask_batches", [mask.shape[2], mask.shape[3]]);
+        }
+        if let Some(sinks) = &self.sinks {
+            launch.reads_list("sinks", sinks, Access::Values);
+        }
+        if let Some(rows) = &self.key_rows {
+            launch.reads("key_rows", rows, Access::Values).param("last_row", self.k.shape[1] - 1);
+        }
+    }
+
+    fn lower(&self, plan: &mut Plan) -> Planned {
+        let method = self.on_matrices(plan.caps).unwrap_or_else(|| self.on_vectors(plan.caps));
+        let share_keys = self.keys().div_ceil(method.shares.max(1)).next_multiple_of(method.key_step);
+        let widest = if self.k.strides[1] > self.v.strides[1] { &self.k } else { &self.v };
+        let windows: Vec<_> = match self.key_rows {
+            Some(_) => std::iter::once(0..self.keys()).collect(),
+            None => chunks(widest, 1, plan.caps).collect(),
+        };
+        let shares_of = |keys: &Range<u64>| (keys.end - keys.start).div_ceil(share_keys);
+        let shares: u64 = windows.iter().map(shares_of).sum();
+        let [value_size, heads, tokens, sequences] = self.dst.shape;
+        let partial = ScratchSpace::new(Scratch::Partial).tensor(F32, [value_size + 4, heads, tokens, sequences * shares]);
+
+        let mut first_share = 0;
+        for keys in &windows {
+            let mut launch = method.launch.clone();
+            launch.groups(method.groups * shares_of(keys)).param("splits", shares_of(keys));
+            self.add_to(launch.param("split_keys", share_keys).param("first_split", first_share), keys);
+            if shares == 1 {
+                launch.writes("dst", &self.dst, Access::Quads);
+            } else {
+                launch.writes("partial", &partial, Access::Quads).param("all_splits", shares);
+            }
+            plan.launch(&launch)?;
+            first_share += shares_of(keys);
+        }
+        if shares == 1 {
+            return Ok(());
+        }
+        let lanes = if shares > 8 { knob("FA_MERGE_LANES", 16) } else { 4 };
+        plan.launch(
+            Launch::new("attention_merge", tuning::THREADS)
+                .items(self.dst.len() / 4 * lanes)
+                .option("lanes", lanes)
+                .param("shape", self.dst.shape)
+                .param("all_splits", shares)
+                .reads("partial", &partial, Access::Quads)
+                .writes("dst", &self.dst, Access::Quads),
+        )
+    }
+}
+
+pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
+    let [q, k, v] = [0, 1, 2].map(|index| node.input(index));
+    require(q.format.is_float() && k.format.is_decodable() && v.format.is_decodable(), "a format has no decoder")?;
+    require([k, v].iter().all(Tensor::has_contiguous_rows) && !k.is_empty(), "the caches need contiguous rows")?;
+    require(v.shape[0] % 4 == 0, "the size of a value must be a multiple of 4")?;
+    require(q.shape[0].max(v.shape[0]) <= 1024, "heads have at most 1024 values")?;
+    plan.in_windows(q.shape, 1, |plan, window| {
+        Attention::new(node, window)?.lower(plan).map_err(|reason| match reason {
+            // Fewer tokens would not make a cache smaller.
+            Declined::TooLarge { operand: operand @ ("k" | "v"), axis: 1 } => Declined::TooLarge { operand, axis: 2 },
+            Declined::TooLarge { operand: operand @ ("dst" | "partial"), axis: 2 } => Declined::TooLarge { operand, axis: 1 },
+            reason => reason,
+        })
+    })
+}

@@ -1,0 +1,278 @@
+//! Matrix products, with the ops before and after them that can run in the same dispatch.
+
+mod tiled;
+mod vector;
+
+use super::elementwise::Formula;
+use super::rope::Rope;
+use super::rows::Norm;
+use crate::graph::format::{F32, I32};
+use crate::graph::{NodeRef, Scratch, Tensor};
+use crate::plan::windows::chunks;
+use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+
+/// An RMS norm of the input, times a weight.
+#[derive(Clone, Debug)]
+pub struct InputNorm {
+    pub epsilon: f32,
+    pub weight: Tensor,
+    /// Where the result goes, if other ops read it too.
+    pub kept: Option<Tensor>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Addend {
+    pub tensor: Tensor,
+    /// Whether it has a row for each expert, and not for each column.
+    pub by_expert: bool,
+}
+
+/// A matrix that meets the input, and what becomes of its sums, in order.
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub weights: Tensor,
+    /// Both go to the sums of `weights`; or, with a gate, one to each matrix's.
+    pub addends: [Option<Addend>; 2],
+    /// A second matrix, and the formula that joins the two.
+    pub gate: Option<(Tensor, Formula)>,
+    /// The weight and epsilon of an RMS norm over each head.
+    pub head_norm: Option<(Tensor, f32)>,
+    pub rotated: bool,
+    /// For each column, the row of `dst` that it goes to.
+    pub slots: Option<Tensor>,
+    pub dst: Tensor,
+}
+
+impl Segment {
+    pub fn plain(weights: Tensor, dst: Tensor) -> Self {
+        Self { weights, addends: [None; 2], gate: None, head_norm: None, rotated: false, slots: None, dst }
+    }
+
+    fn matrices(&self) -> impl Iterator<Item = &Tensor> {
+        std::iter::once(&self.weights).chain(self.gate.as_ref().map(|(second, _)| second))
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.weights.shape[1]
+    }
+
+    /// Pairs of rows.
+    fn tasks(&self) -> u64 {
+        if self.gate.is_some() { self.rows() } else { self.rows().div_ceil(2) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Product {
+    pub input: Tensor,
+    pub norm: Option<InputNorm>,
+    pub precise_input: bool,
+    /// The expert of each column, for an expert product.
+    pub ids: Option<Tensor>,
+    /// The id of the first expert that the weights hold.
+    first_expert: u64,
+    /// Axes 1 to 3 of the result.
+    pub columns: [u64; 3],
+    pub segments: Vec<Segment>,
+    /// For the segments that are rotated or have a head norm.
+    pub head_size: Option<u64>,
+    pub rope: Option<Rope>,
+}
+
+impl Product {
+    pub fn of(node: NodeRef) -> Result<Self, Declined> {
+        let (weights, input, ids) = (node.input(0), node.input(1), node.optional_input(2));
+        require(weights.format.is_decodable(), "the weights' format has no decoder")?;
+        require(weights.format.is_float() || weights.has_contiguous_rows(), "the weights need contiguous rows")?;
+        require(input.format.is_float() && input.shape[0] > 0, "the input must be floats")?;
+        require(node.tensor.format == F32 && node.tensor.has_contiguous_rows(), "the result must be rows of f32")?;
+        require(ids.is_none_or(|ids| ids.format == I32), "expert ids must be i32")?;
+        let [_, columns @ ..] = node.tensor.shape;
+        Ok(Self {
+            input,
+            norm: None,
+            precise_input: node.precise_input,
+            ids,
+            first_expert: 0,
+            columns,
+            segments: vec![Segment::plain(weights, node.tensor)],
+            head_size: None,
+            rope: None,
+        })
+    }
+
+    fn depth(&self) -> u64 {
+        self.input.shape[0]
+    }
+
+    fn matrices(&self) -> impl Iterator<Item = &Tensor> {
+        self.segments.iter().flat_map(Segment::matrices)
+    }
+
+    fn experts(&self) -> u64 {
+        self.segments[0].weights.shape[2]
+    }
+
+    fn is_batched(&self) -> bool {
+        self.ids.is_some() || self.columns[1] * self.columns[2] > 1
+    }
+
+    pub fn lower(&self, plan: &mut Plan) -> Planned {
+        let tiling = (!vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
+        let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
+        let multiply = |product: &Self, plan: &mut Plan| match &tiling {
+            Some(tiling) => tiling.lower(product, plan),
+            None => vector::lower(product, plan),
+        };
+        if splits == 1 && self.segments.iter().all(|segment| segment.head_norm.is_none()) {
+            return multiply(self, plan);
+        }
+
+        // The epilogue needs more than a workgroup has, so the sums go through memory.
+        let rows = self.matrices().map(|matrix| matrix.shape[1]).sum();
+        let [columns, batches, outer] = self.columns;
+        let sums = ScratchSpace::new(Scratch::Partial).tensor(F32, [rows, columns, batches, outer * splits]);
+        let mut end = 0;
+        let segments = self.matrices().map(|&matrix| {
+            end += matrix.shape[1];
+            Segment::plain(matrix, sums.slice(0, end - matrix.shape[1]..end))
+        });
+        multiply(&Self { segments: segments.collect(), head_size: None, rope: None, ..self.clone() }, plan)?;
+        self.finish(plan, &sums, splits)
+    }
+
+    fn finish(&self, plan: &mut Plan, sums: &Tensor, splits: u64) -> Planned {
+        let has_norm = self.segments.iter().any(|segment| segment.head_norm.is_some());
+        let head_lanes = self.head_size.filter(|_| has_norm).map_or(0, |size| size / 2);
+        require(!has_norm || tuning::THREADS.is_multiple_of(head_lanes), "a head does not divide a workgroup")?;
+        let mut launch = self.launch("finish", tuning::THREADS);
+        let columns: u64 = self.columns.iter().product();
+        self.add_epilogues(&mut launch, |segment| (segment.tasks() * columns).div_ceil(tuning::THREADS));
+        let mut first_row = 0;
+        for (index, segment) in self.segments.iter().enumerate() {
+            launch.param(("first_row", index), first_row);
+            first_row += segment.matrices().map(|matrix| matrix.shape[1]).sum::<u64>();
+        }
+        plan.launch(launch.option("splits", splits).option("head_lanes", head_lanes).last_axis(3).reads("sums", sums, Access::Values))
+    }
+
+    /// Runs the norm as a dispatch of its own, and returns the product that is left.
+    fn after_norm(&self, plan: &mut Plan) -> Result<Self, Declined> {
+        let mut rest = self.clone();
+        if let Some(norm) = rest.norm.take() {
+            rest.input = norm.kept.unwrap_or_else(|| ScratchSpace::new(Scratch::Normed).tensor(F32, self.input.shape));
+            Norm::rms(norm.epsilon, self.input, Some(norm.weight), rest.input).lower(plan)?;
+        }
+        Ok(rest)
+    }
+
+    /// A launch with what `shaders/product/sites.wgsl` reads.
+    fn launch(&self, kernel: &'static str, threads: u64) -> Launch {
+        let [columns, batches, outer] = self.columns;
+        let mut launch = Launch::new(kernel, threads);
+        launch.option("routed", self.ids.is_some()).option("batched", self.is_batched());
+        launch.param("depth", self.depth()).param("columns", columns).param("batches", [batches, outer]);
+        if let Some(ids) = &self.ids {
+            launch.param("experts", self.experts()).param("first_expert", self.first_expert);
+            launch.param("input_slots", self.input.shape[1]).last_axis(1).reads("ids", ids, Access::Values);
+        } else if self.is_batched() {
+            let shape = self.segments[0].weights.shape;
+            launch.param("sharing", [batches / shape[2], outer / shape[3]]);
+        }
+        launch.last_axis(if self.is_batched() { 3 } else { 1 });
+        launch
+    }
+
+    /// Adds what `shaders/product/input.wgsl` reads.
+    fn add_input(&self, launch: &mut Launch) {
+        launch.reads("x", &self.input, Access::Quads);
+        if let Some(norm) = &self.norm {
+            launch.reads_list("norm_weight", &norm.weight, Access::Quads).param("epsilon", norm.epsilon);
+        }
+    }
+
+    fn add_weights(&self, launch: &mut Launch) {
+        for (index, segment) in self.segments.iter().enumerate() {
+            for (name, matrix) in ["first", "second"].into_iter().zip(segment.matrices()) {
+                launch.reads((name, index), matrix, Access::Units);
+            }
+        }
+    }
+
+    /// Adds what `shaders/product/segments.wgsl` reads, and the workgroups.
+    fn add_epilogues(&self, launch: &mut Launch, mut groups: impl FnMut(&Segment) -> u64) {
+        launch.groups(0).option("segments", self.segments.len() as u64);
+        for (index, segment) in self.segments.iter().enumerate() {
+            let end = launch.groups + groups(segment);
+            launch.groups(end).param(("end", index), end).param(("rows", index), segment.rows());
+            let names = [("addend_a", "by_expert_a"), ("addend_b", "by_expert_b")];
+            for ((name, by_expert), addend) in names.into_iter().zip(&segment.addends) {
+                if let Some(addend) = addend {
+                    launch.consumes((name, index), &addend.tensor, Access::Values);
+                    launch.option((by_expert, index), addend.by_expert);
+                }
+            }
+            launch.option(("glu", index), segment.gate.as_ref().map_or("", |(_, formula)| formula.expression));
+            if let Some((_, formula)) = &segment.gate {
+                formula.add_params(launch);
+            }
+            if let Some((gain, epsilon)) = &segment.head_norm {
+                launch.reads_list(("gain", index), gain, Access::Values).param(("head_epsilon", index), *epsilon);
+            }
+            launch.option(("rope", index), segment.rotated);
+            if let Some(slots) = &segment.slots {
+                launch.reads_list(("slots", index), slots, Access::Values).param(("slot_count", index), segment.dst.shape[1]);
+            }
+        }
+        if let Some(size) = self.head_size {
+            launch.param("head_size", size);
+        }
+        if let Some(rope) = &self.rope {
+            rope.add_to(launch);
+        }
+        // Partial sums lie along the last axis.
+        if self.segments[0].dst.shape[3] > 1 {
+            launch.last_axis(3);
+        }
+        for (index, segment) in self.segments.iter().enumerate() {
+            launch.writes(("dst", index), &segment.dst, Access::Values);
+        }
+    }
+}
+
+pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
+    let whole = Product::of(node)?;
+    let weights = node.input(0);
+    let expert_ranges: Vec<_> = match whole.ids {
+        Some(_) => chunks(&weights, 2, plan.caps).collect(),
+        None => std::iter::once(0..weights.shape[2]).collect(),
+    };
+    expert_ranges.into_iter().try_for_each(|experts| {
+        plan.in_windows(node.tensor.shape, 0, |plan, window| {
+            let rows = window.range(0);
+            require(!weights.packed || weights.starts_bundle(rows.start), "a bundle of rows is larger than a binding")?;
+            let mut weights = weights.slice(1, rows).slice(2, experts.clone());
+            if whole.ids.is_none() {
+                weights = window.of_shared(&weights)?;
+            }
+            let [_, columns @ ..] = window.shape;
+            let part = Product {
+                input: window.of_repeated(&whole.input, 1..4)?,
+                ids: whole.ids.map(|ids| ids.slice(0, window.range(1)).slice(1, window.range(2))),
+                first_expert: experts.start,
+                columns,
+                segments: vec![Segment::plain(weights, window.of(&node.tensor))],
+                ..whole.clone()
+            };
+            part.lower(plan).map_err(|reason| {
+                let Declined::TooLarge { operand, axis } = reason else { return reason };
+                let axis = match operand {
+                    "first" if axis == 1 || whole.ids.is_some() => 0,
+                    "first" | "x" | "dst" => axis,
+                    _ => (1..4).max_by_key(|&axis| window.shape[axis]).unwrap_or(axis),
+                };
+                Declined::TooLarge { operand, axis }
+            })
+        })
+    })
+}

@@ -1,0 +1,141 @@
+//! Products with many columns, in tiles: on cooperative matrices, or else in registers.
+
+use super::{Product, Segment};
+use crate::caps::Caps;
+use crate::graph::format::{BF16, F16, F32, I32};
+use crate::graph::{Scratch, Tensor};
+use crate::plan::tuning::knob;
+use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+
+/// How subgroups share a tile on cooperative matrices.
+struct Matrices {
+    column_subgroups: u64,
+    direct_input: bool,
+}
+
+pub struct Tiling {
+    rows: u64,
+    columns: u64,
+    /// The depth that is staged at a time.
+    step: u64,
+    threads: u64,
+    matrices: Option<Matrices>,
+    /// Shares of the depth, which go to different workgroups.
+    pub splits: u64,
+}
+
+impl Tiling {
+    pub fn choose(product: &Product, caps: &Caps) -> Self {
+        let [columns, tokens, outer] = product.columns;
+        // Experts are chosen unevenly, so their tiles get room for more than the mean.
+        let columns = if product.ids.is_some() { columns * tokens * knob("MM_EXPERT_ROOM", 3) / 2 / product.experts() } else { columns };
+        // A model's weights are far inside f16's range; other bf16 values need not be.
+        let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
+        let on_matrices = caps.matrix.filter(|_| product.matrices().all(fits_halves));
+        let mut tiling = on_matrices
+            .and_then(|side| Self::on_matrices(columns, side, caps))
+            .unwrap_or_else(|| Self::in_registers(product, columns, caps));
+        if product.ids.is_none() && outer == 1 {
+            let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
+            let wanted = caps.cores * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 512 }) / tiling.threads;
+            let splits = (wanted / tiles).min(product.depth() / 256).clamp(1, 16);
+            tiling.splits = 1 << splits.ilog2();
+        }
+        tiling
+    }
+
+    fn on_matrices(columns: u64, side: u64, caps: &Caps) -> Option<Self> {
+        // In matrices: the tile's height and width. Then subgroups down and across, the step, and direct input.
+        let (height, width, down, across, step, direct_input) = match columns.div_ceil(side) {
+            count @ ..=4 => (knob("MS_H", 8), count.next_power_of_two(), knob("MS_DOWN", 4), 1, knob("MS_STEP", 32), knob("MS_DIRECT", 0) == 1),
+            _ => (knob("MM_H", 8), knob("MM_W", 8), knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_STEP", 32), knob("MM_DIRECT", 0) == 1),
+        };
+        let (rows, columns) = (height * side, width * side);
+        let staged_rows = rows + if direct_input { 0 } else { columns };
+        let shared_bytes = 2 * staged_rows * (step + 8) * 2 + down * across * side * side * 4;
+        let threads = down * across * caps.subgroup;
+        let matrices = Some(Matrices { column_subgroups: across, direct_input });
+        (shared_bytes <= caps.shared_bytes && threads <= caps.max_threads)
+            .then_some(Self { rows, columns, step, threads, matrices, splits: 1 })
+    }
+
+    fn in_registers(product: &Product, columns: u64, caps: &Caps) -> Self {
+        let large = Self { rows: 128, columns: 128, step: 16, threads: 256, matrices: None, splits: 1 };
+        let tiles: u64 = product.segments.iter().map(|segment| large.groups(product, segment)).sum();
+        match columns {
+            ..=32 => Self { rows: 64, columns: 32, step: 32, ..large },
+            65.. if 2 * tiles >= caps.cores => large,
+            _ => Self { rows: 64, columns: 64, step: 32, ..large },
+        }
+    }
+
+    fn column_tiles(&self, product: &Product) -> u64 {
+        let [columns, batches, outer] = product.columns;
+        match product.ids {
+            // Each expert may leave one tile part full, and so may the columns that have none.
+            Some(_) => columns * batches / self.columns + (product.experts() + 1).min(columns * batches),
+            None => columns.div_ceil(self.columns) * batches * outer,
+        }
+    }
+
+    fn groups(&self, product: &Product, segment: &Segment) -> u64 {
+        segment.tasks().div_ceil(self.rows / 2) * self.column_tiles(product) * self.splits
+    }
+
+    /// A launch with what `shaders/product/tile_columns.wgsl` reads.
+    fn launch(&self, product: &Product, kernel: &'static str, threads: u64, lists: Option<&Tensor>) -> Launch {
+        let mut launch = product.launch(kernel, threads);
+        launch.option("tile_columns", self.columns).param("column_tiles", self.column_tiles(product));
+        if let Some(lists) = lists {
+            launch.reads_list("lists", lists, Access::Values);
+        }
+        launch
+    }
+
+    fn group_experts(&self, product: &Product, plan: &mut Plan) -> Result<Tensor, Declined> {
+        let bins = (product.experts() + 1).next_power_of_two();
+        require(8 * bins <= plan.caps.shared_bytes, "there are too many experts")?;
+        let length = self.column_tiles(product) * (self.columns + 1);
+        let lists = ScratchSpace::new(Scratch::Lists).tensor(I32, [length, 1, 1, 1]);
+        let mut launch = self.launch(product, "group_experts", plan.caps.max_threads.min(1024), None);
+        plan.launch(launch.option("bins", bins).writes("lists", &lists, Access::Words))?;
+        Ok(lists)
+    }
+
+    /// Converts the input to f16 in a dispatch of its own, and lets `launch` read that.
+    fn prepare_halves(&self, product: &Product, plan: &mut Plan, lists: Option<&Tensor>, launch: &mut Launch) -> Planned {
+        let positions = self.column_tiles(product) * self.columns;
+        let padded_depth = product.depth().next_multiple_of(self.step);
+        let mut space = ScratchSpace::new(Scratch::Input);
+        let pieces = space.tensor(F16, [padded_depth * positions, 1, 1, 1]);
+        let factors = space.tensor(F32, [positions, 1, 1, 1]);
+        let threads = (padded_depth / 16).next_power_of_two().clamp(64, tuning::THREADS);
+        let mut prepare = self.launch(product, "prepare", threads, lists);
+        product.add_input(prepare.groups(positions).option("form", "halves").param("padded_depth", padded_depth));
+        plan.launch(prepare.writes("pieces", &pieces, Access::Vectors).writes("factors", &factors, Access::Values))?;
+        launch.reads_list("pieces", &pieces, Access::Vectors).reads_list("factors", &factors, Access::Values);
+        launch.param("padded_depth", padded_depth);
+        Ok(())
+    }
+
+    pub fn lower(&self, product: &Product, plan: &mut Plan) -> Planned {
+        if product.norm.as_ref().is_some_and(|norm| norm.kept.is_some() || self.matrices.is_none()) {
+            return self.lower(&product.after_norm(plan)?, plan);
+        }
+        let lists = product.ids.map(|_| self.group_experts(product, plan)).transpose()?;
+        let kernel = if self.matrices.is_some() { "matmat_matrices" } else { "matmat_registers" };
+        let mut launch = self.launch(product, kernel, self.threads, lists.as_ref());
+        launch.option("tile_rows", self.rows).option("step_depth", self.step).param("splits", self.splits);
+        if let Some(matrices) = &self.matrices {
+            launch.option("uses_matrices", true).option("run_quads", 4);
+            launch.option("column_subgroups", matrices.column_subgroups).option("direct_input", matrices.direct_input);
+            launch.option("ahead", knob("MM_AHEAD", 2));
+            self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
+        } else {
+            product.add_input(launch.option("run_quads", 1));
+        }
+        product.add_weights(&mut launch);
+        product.add_epilogues(&mut launch, |segment| self.groups(product, segment));
+        plan.launch(&launch)
+    }
+}

@@ -1,0 +1,109 @@
+//! Products with few columns: `shaders/kernels/matvec.wgsl`.
+
+use super::Product;
+use crate::caps::Caps;
+use crate::graph::Scratch;
+use crate::graph::format::{F32, I32};
+use crate::plan::tuning::knob;
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, tuning};
+
+/// The values in a piece of the input.
+const PIECE: u64 = 16;
+/// Workgroup memory for the input comes in multiples of this many pieces, which bounds the number of pipelines.
+const PIECE_BUCKET: u64 = 128;
+
+pub fn suits(product: &Product, caps: &Caps) -> bool {
+    let [columns, tokens, _] = product.columns;
+    match product.ids {
+        // Until experts are chosen more than once or twice, grouping their columns saves no reading.
+        Some(_) => columns * tokens <= (knob("MV_EXPERT_COLUMNS", 2) * product.experts()).max(columns),
+        None => columns <= if caps.matrix.is_some() { knob("MV_MAX", 8) } else { 24 },
+    }
+}
+
+/// How the threads divide into teams, and how many units each lane keeps in flight.
+fn teams(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads: u64, columns: u64) -> (u64, u64) {
+    let unit = if product.matrices().any(|matrix| matrix.format.is_quant()) { 32 } else { 8 };
+    let units = product.depth().div_ceil(unit);
+    let tasks = blocks * product.segments.iter().map(|segment| segment.tasks()).sum::<u64>();
+    let depth = knob("MV_DEPTH", if columns > 2 { 2 } else { 4 });
+    let below = |count: u64| 1 << count.max(1).ilog2();
+    // Teams stay within a subgroup, unless there are too few tasks to keep the device busy that way.
+    let busy = below(units / depth).min(caps.subgroup.clamp(8, 32));
+    let lanes = busy.max(below(all_threads / tasks).min(below(units))).clamp(8, threads);
+    (lanes, depth.min(units.div_ceil(lanes)))
+}
+
+/// Converts the input to bytes in a dispatch of its own, and lets `launch` read those.
+fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Planned {
+    let columns: u64 = product.columns.iter().product();
+    let count = columns * product.depth() / PIECE;
+    let mut space = ScratchSpace::new(Scratch::Input);
+    let outputs = [
+        ("pieces", space.tensor(I32, [4 * count, 1, 1, 1]), Access::Vectors),
+        ("scales", space.tensor(F32, [2 * count, 1, 1, 1]), Access::Values),
+        ("factors", space.tensor(F32, [columns, 1, 1, 1]), Access::Values),
+    ];
+    let mut prepare = product.launch("prepare", plan.caps.max_threads.min(knob("PREPARE_BYTES_THREADS", 1024)));
+    product.add_input(prepare.groups(columns).option("form", "bytes"));
+    for (name, tensor, access) in &outputs {
+        prepare.writes(*name, tensor, *access);
+        launch.reads_list(*name, tensor, *access);
+    }
+    plan.launch(&prepare)
+}
+
+pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
+    let caps = plan.caps;
+    let [all_columns, batches, outer] = product.columns;
+    let columns = if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(8)) };
+    let blocks = all_columns.div_ceil(columns) * batches * outer;
+    let threads = caps.max_threads.min(knob("MV_THREADS", 512));
+    let as_bytes = !product.precise_input && product.matrices().all(|matrix| matrix.format.is_quant());
+
+    let pieces = product.depth().div_ceil(PIECE);
+    let room = pieces.next_multiple_of(PIECE_BUCKET);
+    let for_sums = 3 * 4 * threads / caps.subgroup + 64;
+    let staged = columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes.min(knob("MV_SHARED", 1 << 20));
+    let kept = product.norm.as_ref().and_then(|norm| norm.kept);
+    let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
+    if product.norm.is_some() && !takes_norm {
+        return lower(&product.after_norm(plan)?, plan);
+    }
+
+    let all_groups = caps.cores * knob("MV_CORE_THREADS", 512) / threads - u64::from(kept.is_some());
+    let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads, columns);
+    let mut launch = product.launch("matvec", threads);
+    launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
+    launch.option("lanes", lanes).option("depth", depth).option("columns", columns);
+    launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
+    if staged {
+        let stagers = threads / columns.next_power_of_two();
+        let early = pieces.div_ceil(stagers).min(if product.norm.is_some() { 1 } else { 2 }).min(knob("MV_EARLY", 2));
+        launch.option("stagers", stagers).option("early_pieces", early).option("stage_first", knob("MV_STAGE_FIRST", 0) == 1);
+    }
+    if staged || !as_bytes {
+        product.add_input(&mut launch);
+    } else {
+        prepare_bytes(product, plan, &mut launch)?;
+    }
+    product.add_weights(&mut launch);
+
+    // Each segment gets workgroups in proportion to its bytes.
+    let bytes = |segment: &super::Segment| segment.matrices().map(|matrix| matrix.bytes()).sum::<u64>();
+    let (mut groups_left, mut bytes_left) = (all_groups / blocks, product.segments.iter().map(bytes).sum::<u64>());
+    let mut spreads = Vec::new();
+    product.add_epilogues(&mut launch, |segment| {
+        let spread = ((groups_left * bytes(segment) + bytes_left / 2) / bytes_left).clamp(1, segment.tasks());
+        (groups_left, bytes_left) = (groups_left.saturating_sub(spread), bytes_left - bytes(segment));
+        spreads.push(spread);
+        spread * blocks
+    });
+    for (index, spread) in spreads.into_iter().enumerate() {
+        launch.param(("spread", index), spread);
+    }
+    if let Some(kept) = &kept {
+        launch.groups(launch.groups + 1).writes("normed", kept, Access::Quads);
+    }
+    plan.launch(&launch)
+}
