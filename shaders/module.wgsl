@@ -42,7 +42,7 @@ fn max_of(v: vec4<f32>) -> f32 { return max(max(v.x, v.y), max(v.z, v.w)); }
 #if decodes
 #include "lib/units.wgsl"
 #endif
-#for n, o in operands|items
+#for n, o in operands|items if bindings[o.binding].element != "vec4<f16>"
 #include "lib/memory.wgsl"
 #if o.kind != "quant"
 #include "lib/scalars.wgsl"

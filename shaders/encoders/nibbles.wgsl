@@ -18,7 +18,7 @@ fn encode(at: u32) {
     let rounding = 0.5;
     dst_set_half(at + 2, pack2x16float(vec2(least, 0.0)));
 #else
-    let scale = extreme / -{{ levels }}.0;
+    let scale = extreme / -{{ levels // 2 }}.0;
     let origin = 0.0;
     let rounding = {{ levels // 2 }}.5;
 #endif

@@ -6,5 +6,5 @@
 #endblock
 #block unpack
     let scale = vec2(half_in(raw.head.x, raw.phase.extra));
-    return Quants(byte_fields(raw.low, 0, 4), byte_fields(raw.low, 4, 4), scale, 8 * scale);
+    return nibble_quants(raw.low, scale, 8 * scale);
 #endblock

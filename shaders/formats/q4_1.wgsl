@@ -6,5 +6,5 @@
 #endblock
 #block unpack
     let range = unpack2x16float(raw.head.x);
-    return Quants(byte_fields(raw.low, 0, 4), byte_fields(raw.low, 4, 4), range.xx, -range.yy);
+    return nibble_quants(raw.low, range.xx, -range.yy);
 #endblock

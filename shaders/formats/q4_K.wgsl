@@ -9,18 +9,16 @@
 #endblock
 #endblock
 #block unpack
-    let fields = raw.head.yzw >> vec3(part / 2 % 2 * 16);
-    let early = fields.xy & vec2(0x3f3fu);
-    let late = (vec2(fields.z, fields.z >> 4) & vec2(0x0f0fu)) | ((fields.xy >> vec2(2u)) & vec2(0x3030u));
-    let pairs = select(early, late, part >= 4);
-    let scales = unpack2x16float(raw.head.x);
-    var q = Quants(
-        byte_fields(raw.low, 0, 4),
-        byte_fields(raw.low, 4, 4),
-        scales.x * vec2<f32>(vec2(pairs.x & 0xff, pairs.x >> 8)),
-        scales.y * vec2<f32>(vec2(pairs.y & 0xff, pairs.y >> 8)),
-    );
-#block add_fifth_bits
+    // The first four groups have their 6 bits together; the last four have a nibble of the third word, and the
+    // top bits of the first four's bytes. Only the shifts depend on the part.
+    let late = part / 4;
+    let shift = part / 2 % 2 * 16;
+    let low = select(raw.head.yz, raw.head.ww, late == 1) >> vec2(shift, shift + 4 * late);
+    let pairs = (low & vec2(0x0f0fu)) | ((raw.head.yz >> vec2(shift + 2 * late)) & vec2(0xf0f0u));
+    let factors = unpack2x16float(raw.head.x);
+    let scale = vec2(factors.x, factors.x / 256) * vec2<f32>(pairs.xx & vec2(0x3fu, 0x3f00u));
+    let offset = vec2(factors.y, factors.y / 256) * vec2<f32>(pairs.yy & vec2(0x3fu, 0x3f00u));
+#block join
+    return nibble_quants(raw.low, scale, offset);
 #endblock
-    return q;
 #endblock

@@ -3,7 +3,12 @@
 #block load_fifth_bits
     raw.high = {{ n }}_run(block.body + 16 + part % 2 * 16 + skip);
 #endblock
-#block add_fifth_bits
-    q.low |= byte_fields(raw.high, part & 6, 1) << Run(4);
-    q.high |= byte_fields(raw.high, part | 1, 1) << Run(4);
+#block join
+    let fifth = raw.high >> Run(part & 6);
+    return Quants(
+        byte_fields(raw.low, 0, 4) | ((fifth << Run(4)) & Run(0x10101010)),
+        byte_fields(raw.low, 4, 4) | ((fifth << Run(3)) & Run(0x10101010)),
+        scale,
+        offset,
+    );
 #endblock

@@ -25,7 +25,7 @@ var<workgroup> scores: array<vec4<f32>, ROWS * SCORE_PITCH>;
 var<workgroup> weights: array<vec4<f16>, ROWS * WEIGHT_PITCH>;
 // For each key of the tile, the latest tile in which some query saw it; and the same for any key.
 var<workgroup> seen: array<u32, ROWS>;
-var<workgroup> any_seen: array<u32, 2>;
+var<workgroup> any_seen: array<u32, 4>;
 
 {{ team_reduction("row_max", "f32", row_lanes, "max") }}
 {{ team_reduction("row_sum", "f32", row_lanes) }}

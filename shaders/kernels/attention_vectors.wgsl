@@ -21,6 +21,9 @@ fn unless_hidden(raw: Raw, visible: bool) -> Raw {
 }
 
 fn run(group: u32, thread: u32) {
+#if x == 1 or x == 4
+    if p.keys > 0 { return; }
+#endif
     let index = coordinates(group, vec4(p.heads / HEADS, p.splits, p.tokens, 0x7fffffff));
     let query = vec3(index.z, index.x * HEADS, index.w);
     let lane = thread % LANES;

@@ -14,6 +14,7 @@ fn byte_dot(a: vec4<u32>, b: vec4<u32>) -> f32 {
     return f32(dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w));
 }
 
+struct Fetched { a: array<Raw, DEPTH>, b: array<Raw, DEPTH> }
 alias Sums = array<vec2<f32>, COLUMNS>;
 
 #include "product/staging.wgsl"

@@ -5,6 +5,7 @@
 #from "lib/team.wgsl" import team_reduction
 #include "lib/math.wgsl"
 #include "product/sites.wgsl"
+#set share = 4
 #include "product/input.wgsl"
 {{ team_reduction("column_sum", "f32", threads) }}
 
@@ -14,13 +15,13 @@ fn run(column: u32, thread: u32) {
     let count = p.depth / 16;
     var squares = 0.0;
     for (var index = thread; index < count; index += THREADS) {
-        let piece = load_piece(row, index);
-        let quantised = quantise(piece_values(piece));
+        let share = load_share(row, index);
+        let quantised = quantise(share_values(share), thread);
         let at = column * count + index;
-        pieces_set_vector(at * 16, quantised.bytes);
+        pieces_set_vector(at * 16, vec4(quantised.words[0], quantised.words[1], quantised.words[2], quantised.words[3]));
         scales_set(at * 2, quantised.scales.x);
         scales_set(at * 2 + 1, quantised.scales.y);
-        squares += piece_squares(piece);
+        squares += share_squares(share);
     }
 #if "norm_weight" in operands
     squares = column_sum(squares, thread);
@@ -44,13 +45,13 @@ fn run(position: u32, thread: u32) {
     var squares = 0.0;
     var most = 0.0;
     for (var index = thread; index < count; index += THREADS) {
-        let piece = load_piece(row, index);
-        squares += piece_squares(piece);
-        most = max(most, largest_magnitude(piece_values(piece)));
+        let share = load_share(row, index);
+        squares += share_squares(share);
+        most = max(most, largest_magnitude(share_values(share)));
     }
     let scale = half_range_scale(column_max(most, thread));
     for (var index = thread; index < count; index += THREADS) {
-        let values = piece_values(load_piece(row, index));
+        let values = share_values(load_share(row, index));
         let at = ((tile * count + index) * TILE_COLUMNS + position % TILE_COLUMNS) * 32;
         pieces_set_vector(at, pack_halves(values[0] * scale, values[1] * scale));
         pieces_set_vector(at + 16, pack_halves(values[2] * scale, values[3] * scale));

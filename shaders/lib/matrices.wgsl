@@ -1,4 +1,5 @@
 // Cooperative matrices of the device's size. Tiles hold quads, so strides count quads.
+// Rows must be aligned to 16 bytes, which holds only if every workgroup variable has a multiple of that size.
 const SIDE = {{ caps.matrix }}u;
 const SUBGROUP = {{ caps.subgroup }}u;
 #set matrix = "coop_mat" ~ caps.matrix ~ "x" ~ caps.matrix

@@ -1,7 +1,9 @@
 // Access to the bytes of operand `{{ n }}`, whatever binding it shares. `at` counts bytes from its start.
 #set memory = "memory" ~ o.binding
 #set element = bindings[o.binding].element
-#set byte = "(p." ~ n ~ "_at + at)"
+// Telling the compiler that the start is aligned saves it rounding each address.
+#set alignment = 16 if o.wide else 1 if o.kind == "quant" else [o.bytes, 4]|min
+#set byte = "(p." ~ n ~ "_at / " ~ alignment ~ " * " ~ alignment ~ " + at)"
 
 // The offset of an element, counted in blocks of the operand's format.
 fn {{ n }}_offset(index: vec4<u32>) -> u32 {

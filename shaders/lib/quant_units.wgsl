@@ -3,7 +3,7 @@
 //   load    which words to put in `raw`, reading each run `skip` bytes in
 //   runs    which two runs of 16 values of the block the part holds
 //   unpack  how `raw` becomes Quants
-//   signed  whether a byte can be negative
+//   signed  whether a byte can be negative in a kernel that decodes to f16
 #set parts = o.block // 32
 #set slices = 4 // run_quads
 #set extra_bytes = o.bytes - o.body_bytes
@@ -71,9 +71,9 @@ fn {{ n }}_quants(raw: Raw, unit: u32) -> Quants {
 
 fn {{ n }}_widen(bytes: u32) -> vec4<f32> {
     // A byte in the mantissa of 2^23 is exact and avoids the slow integer conversion.
-    let biased = bytes ^ select(0u, 0x80808080u, {{ n }}_SIGNED);
+    let biased = bytes ^ 0x80808080u;
     let bits = ((vec4(biased) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xffu)) | vec4(0x4b000000u);
-    return bitcast<vec4<f32>>(bits) - select(8388608.0, 8388736.0, {{ n }}_SIGNED);
+    return bitcast<vec4<f32>>(bits) - 8388736.0;
 }
 
 fn {{ n }}_values(raw: Raw, unit: u32) -> array<vec4<f32>, {{ 2 * run_quads }}> {

@@ -28,6 +28,18 @@ fn byte_fields(bytes: Run, shift: u32, width: u32) -> Run {
     return (bytes >> Run(shift)) & Run(0x01010101u * ((1u << width) - 1));
 }
 
+// Two runs of nibbles, each worth `scale * nibble - offset`.
+fn nibble_quants(bytes: Run, scale: vec2<f32>, offset: vec2<f32>) -> Quants {
+#if uses_matrices
+    return Quants(byte_fields(bytes, 0, 4), byte_fields(bytes, 4, 4), scale, offset);
+#else
+    // Left where they are, the high nibbles make signed bytes of 16 * (nibble - 8). That saves the shifts, but
+    // a sixteenth of the scale could be too small for f16.
+    let high = (bytes ^ Run(0x80808080)) & Run(0xf0f0f0f0);
+    return Quants(byte_fields(bytes, 0, 4), high, scale * vec2(1.0, 0.0625), offset - vec2(0.0, 8.0 * scale.y));
+#endif
+}
+
 // Moves each low bit of `bits` to the low bit of a byte.
 fn spread_bits(bits: u32) -> Run {
     let nibbles = (Run(bits) >> {{ "Run(0, 4, 8, 12)" if run_quads == 4 else "0" }}) & Run(15);

@@ -1,49 +1,70 @@
-// Reads a product's input in pieces of 16 values, each times its weight in a preceding RMS norm.
-// The norm's other factor is the same for a whole column, so it is applied to the sums.
+// Reads a product's input, times the weight of a preceding RMS norm. The norm's other factor is the same for a
+// whole column, so it is applied to the sums. The input comes in pieces of 16 values; a thread takes a share of
+// SHARE quads, so a piece may be spread over neighbouring lanes.
+#from "lib/team.wgsl" import team_reduction
+const SHARE = {{ share }}u;
 
-struct Piece { x: array<vec4<f32>, 4>, weight: array<vec4<f32>, 4> }
+alias Quads = array<vec4<f32>, SHARE>;
+struct Share { x: Quads, weight: Quads }
 
-fn load_piece(row: u32, index: u32) -> Piece {
-    var piece: Piece;
+fn load_share(row: u32, index: u32) -> Share {
+    var share: Share;
 #for n, field, row in [("x", "x", "row"), ("norm_weight", "weight", "0")] if n in operands
-#for i in range(4)
+#for i in range(share)
 #if form == "bytes"
-    piece.{{ field }}[{{ i }}] = {{ n }}_inner_quad({{ row }}, index * 16 + {{ 4 * i }});
+    share.{{ field }}[{{ i }}] = {{ n }}_inner_quad({{ row }}, (index * SHARE + {{ i }}) * 4);
 #else
-    piece.{{ field }}[{{ i }}] = {{ n }}_quad({{ row }}, index * 16 + {{ 4 * i }}, p.depth);
+    share.{{ field }}[{{ i }}] = {{ n }}_quad({{ row }}, (index * SHARE + {{ i }}) * 4, p.depth);
 #endif
 #endfor
 #endfor
-    return piece;
+    return share;
 }
 
-fn piece_squares(piece: Piece) -> f32 {
-    return {% for i in range(4) %}dot(piece.x[{{ i }}], piece.x[{{ i }}]){{ " + " if i < 3 else ";" }}{% endfor +%}
+fn share_squares(share: Share) -> f32 {
+    return {% for i in range(share) %}{{ " + " if i }}dot(share.x[{{ i }}], share.x[{{ i }}]){% endfor %};
 }
 
-fn piece_values(piece: Piece) -> array<vec4<f32>, 4> {
+fn share_values(share: Share) -> Quads {
 #if "norm_weight" in operands
-    return array({% for i in range(4) %}piece.x[{{ i }}] * piece.weight[{{ i }}], {% endfor %});
+    return array({% for i in range(share) %}share.x[{{ i }}] * share.weight[{{ i }}], {% endfor %});
 #else
-    return piece.x;
+    return share.x;
 #endif
 }
 
-fn largest_magnitude(v: array<vec4<f32>, 4>) -> f32 { return max_of(max(max(abs(v[0]), abs(v[1])), max(abs(v[2]), abs(v[3])))); }
+fn largest_magnitude(values: Quads) -> f32 {
+    var most = abs(values[0]);
+#for i in range(1, share)
+    most = max(most, abs(values[{{ i }}]));
+#endfor
+    return max_of(most);
+}
 
 fn norm_factor(squares: f32) -> f32 {
     return {{ "inverseSqrt(squares / f32(p.depth) + p.epsilon)" if "norm_weight" in operands else "1.0" }};
 }
 
-// A piece as signed bytes. `scales` holds the value of one step, and the sum of the rounded values.
-struct Bytes { bytes: vec4<u32>, scales: vec2<f32> }
+#if form == "bytes"
+{{ team_reduction("piece_max", "f32", 4 // share, "max") }}
+{{ team_reduction("piece_sum", "i32", 4 // share) }}
 
-fn quantise(values: array<vec4<f32>, 4>) -> Bytes {
-    let most = largest_magnitude(values);
-    let inverse = 1.0 / max(most, 1e-30);
-    let bytes = vec4({% for i in range(4) %}pack4x8snorm(values[{{ i }}] * inverse), {% endfor %});
-    let total = {% for i in range(4) %}dot4I8Packed(bytes[{{ i }}], 0x01010101u){{ " + " if i < 3 else ";" }}{% endfor +%}
-    // Packing hides a NaN, which this carries into the sums.
-    let step = most / 127.0 + 0.0 * sum_of(values[0] + values[1] + values[2] + values[3]);
-    return Bytes(bytes, vec2(step, step * f32(total)));
+// A share as signed bytes. `scales` holds, for its whole piece, the value of one step and the sum of the rounded values.
+struct Bytes { words: array<u32, SHARE>, scales: vec2<f32> }
+
+fn quantise(values: Quads, thread: u32) -> Bytes {
+    let step = max(piece_max(largest_magnitude(values), thread), 1e-30) / 127.0;
+    var bytes: Bytes;
+    var total = 0;
+#for i in range(share)
+    {
+        // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
+        let rounded = bitcast<vec4<u32>>(fma(values[{{ i }}], vec4(1.0 / step), vec4(12582912.0)));
+        bytes.words[{{ i }}] = pack4xU8(rounded);
+        total += dot4I8Packed(bytes.words[{{ i }}], 0x01010101u);
+    }
+#endfor
+    bytes.scales = vec2(step, step * f32(piece_sum(total, thread)));
+    return bytes;
 }
+#endif

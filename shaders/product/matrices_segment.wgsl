@@ -66,10 +66,16 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
 #endif
         for (var step = tile.first_step; step < tile.end_step; step++) {
+#if x < 6
             {{ stage("step") }}
+#endif
             let next = min(step + 1, tile.end_step - 1);
+#if x < 5
             {{ fetch("next") }}
+#endif
+#if x < 7
             workgroupBarrier();
+#endif
 #for k in range(slices)
             {
 #for j in range(across)

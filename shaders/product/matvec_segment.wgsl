@@ -1,6 +1,8 @@
 #set quads = run_quads if weights.kind == "quant" else 1
+#set parts = [weights.block // 32, 1]|max
 
-fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, unit: u32, raw_a: Raw, raw_b: Raw) {
+// Adds a unit of both rows. All but `start` is the same at every step, so the compiler works it out once.
+fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u32, raw_a: Raw, raw_b: Raw) {
 #if form == "bytes"
     let pieces = {{ first }}_columns(unit) / 16;
     let a = {{ first }}_quants(raw_a, unit);
@@ -8,8 +10,8 @@ fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, unit: u32, raw_a: Ra
 #for c in range(columns)
 #for run, side in [("low", "x"), ("high", "y")]
     {
-        let bytes = input_bytes(site, {{ c }}, pieces.{{ side }});
-        let scales = input_scales(site, {{ c }}, pieces.{{ side }});
+        let bytes = input_bytes(site, {{ c }}, start * 2, pieces.{{ side }});
+        let scales = input_scales(site, {{ c }}, start * 2, pieces.{{ side }});
         let dots = vec2(byte_dot(a.{{ run }}, bytes), byte_dot(b.{{ run }}, bytes)) * scales.x;
         (*sums)[{{ c }}] = fma(dots, vec2(a.scale.{{ side }}, b.scale.{{ side }}), (*sums)[{{ c }}]);
         (*sums)[{{ c }}] = fma(vec2(-scales.y), vec2(a.offset.{{ side }}, b.offset.{{ side }}), (*sums)[{{ c }}]);
@@ -23,7 +25,7 @@ fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, unit: u32, raw_a: Ra
 #for c in range(columns)
 #for i in range(2 * quads)
     {
-        let x = input_quad(site, {{ c }}, starts[{{ i // quads }}] + {{ i % quads }});
+        let x = input_quad(site, {{ c }}, start * {{ 2 * quads }}, starts[{{ i // quads }}] + {{ i % quads }});
         (*sums)[{{ c }}] += vec2(dot(a[{{ i }}], x), dot(b[{{ i }}], x));
     }
 #endfor
@@ -31,78 +33,105 @@ fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, unit: u32, raw_a: Ra
 #endif
 }
 
+// Units past the end of the row come from its last block.
+fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
+    var fetched: Fetched;
+#for d in range(depth)
+    {
+        let block = min(start / {{ parts }} + (lane + {{ d }} * LANES) / {{ parts }}, (p.depth - 1) / {{ 8 * quads * parts }});
+#if weights.kind == "quant"
+        fetched.a[{{ d }}] = {{ first }}_fetch(rows.x + block, lane % {{ parts }}, p.depth);
+        fetched.b[{{ d }}] = {{ second }}_fetch(rows.y + block, lane % {{ parts }}, p.depth);
+#else
+        fetched.a[{{ d }}] = {{ first }}_fetch(rows.x, block, p.depth);
+        fetched.b[{{ d }}] = {{ second }}_fetch(rows.y, block, p.depth);
+#endif
+    }
+#endfor
+    return fetched;
+}
+
 fn run{{ s }}(group: u32, thread: u32) {
+#if x == 1
+    if p.depth > 0 { return; }
+#endif
     // The tasks of each block of columns are dealt round `spread` workgroups.
     let spread = p.spread{{ s }};
 #if batched or column_blocks
     let blocks = vec4((p.columns + COLUMNS - 1) / COLUMNS, p.batches, 1);
     let site = site_at(coordinates(group / spread, blocks).xyz * vec3(COLUMNS, 1, 1));
-    let dealt = group % spread;
+    var turn = group % spread;
 #else
     let site = site_at(vec3(0u));
-    let dealt = group;
+    var turn = group;
 #endif
+    let read_site = Site(site.place, select(vec2(0u), site.matrix, has_matrix(site)));
     let lane = thread % LANES;
+    let column = min(lane, COLUMNS - 1);
     let tasks = tasks{{ s }}();
-    let units = select(0, (p.depth + {{ 8 * quads - 1 }}) / {{ 8 * quads }}, has_matrix(site));
-    let task_stride = spread * (THREADS / LANES);
-    var task = thread / LANES * spread + dealt;
+    let units = (p.depth + {{ 8 * quads - 1 }}) / {{ 8 * quads }};
+    let team_offset = thread / LANES * spread;
 
-#if staged_pieces
+#if staged_pieces and x != 2
     let early = begin_staging(site, thread);
 #if stage_first
-    finish_staging(site, thread, early);
+    let factor = finish_staging(site, thread, early, column);
 #endif
 #endif
-    var rows = weight_rows{{ s }}(task, site);
-    var fetched = select(0, units, task < tasks);
-#for d in range(depth)
-    var a{{ d }}: Raw;
-    var b{{ d }}: Raw;
-    if lane + {{ d }} * LANES < fetched {
-        a{{ d }} = {{ first }}_fetch(rows.x, lane + {{ d }} * LANES, p.depth);
-        b{{ d }} = {{ second }}_fetch(rows.y, lane + {{ d }} * LANES, p.depth);
-    }
-#endfor
-#if staged_pieces and not stage_first
-    finish_staging(site, thread, early);
+    var rows = weight_rows{{ s }}(turn + team_offset, read_site);
+    var fetched = fetch{{ s }}(rows, 0, lane);
+#if x == 2
+    let factor = 1.0;
+#elif not staged_pieces
+    let factor = input_factor(site, column);
+#elif not stage_first
+    let factor = finish_staging(site, thread, early, column);
 #endif
 
-#if lanes > caps.subgroup
-    // The sum across a team has barriers, so every team takes as many turns as the first.
-    for (var turn = dealt; turn < tasks; turn += task_stride) {
-#else
-    while task < tasks {
-#endif
-        let column = min(lane, COLUMNS - 1);
+    // A sum across a team that is wider than a subgroup has barriers, so all teams take as many turns as the first.
+#set pace = "turn" if lanes > caps.subgroup else "turn + team_offset"
+    if {{ pace }} >= tasks { return; }
+    loop {
+        let task = turn + team_offset;
         let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), site.matrix));
-        let due = fetched;
-        var sums: Sums;
-#for c in range(columns)
-        sums[{{ c }}] = vec2(0.0);
-#endfor
-        for (var start = 0u; start < due; start += LANES * DEPTH) {
-            var next = start + LANES * DEPTH + lane;
-            if start + LANES * DEPTH >= due {
-                next = lane;
-                rows = weight_rows{{ s }}(task + task_stride, site);
-                fetched = select(0, units, task + task_stride < tasks);
-            }
+        var sums = Sums();
+        var start = 0u;
+        loop {
+#if prefetch
+            let current = fetched;
+            let more = start + LANES * DEPTH < units;
+            if !more { rows = weight_rows{{ s }}(task + spread * (THREADS / LANES), read_site); }
+            fetched = fetch{{ s }}(rows, select(0, start + LANES * DEPTH, more), lane);
+#else
+            let current = fetched;
+#endif
 #for d in range(depth)
-            if start + lane + {{ d }} * LANES < due { accumulate{{ s }}(&sums, site, start + lane + {{ d }} * LANES, a{{ d }}, b{{ d }}); }
-            if next + {{ d }} * LANES < fetched {
-                a{{ d }} = {{ first }}_fetch(rows.x, next + {{ d }} * LANES, p.depth);
-                b{{ d }} = {{ second }}_fetch(rows.y, next + {{ d }} * LANES, p.depth);
+#if x == 3
+            sums[0].x += bitcast<f32>(current.a[{{ d }}].low.x ^ current.b[{{ d }}].low.y ^ current.a[{{ d }}].head.x ^ current.b[{{ d }}].head.x ^ current.a[{{ d }}].high.x ^ current.b[{{ d }}].high.x);
+#else
+            if {{ "true" if whole_steps else "start + lane + " ~ d ~ " * LANES < units" }} {
+                accumulate{{ s }}(&sums, site, start, lane + {{ d }} * LANES, current.a[{{ d }}], current.b[{{ d }}]);
             }
+#endif
 #endfor
+            start += LANES * DEPTH;
+            if start >= units { break; }
+#if not prefetch
+            fetched = fetch{{ s }}(rows, start, lane);
+#endif
         }
         var own = task_sum(sums[0], thread);
 #for c in range(1, columns)
         own = select(own, task_sum(sums[{{ c }}], thread), lane == {{ c }});
 #endfor
         if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) {
-            store{{ s }}(task, own * input_factor(site, column) + extras.addend, extras);
+            store{{ s }}(task, select(vec2(0.0), own * factor, has_matrix(site)) + extras.addend, extras);
         }
-        task += task_stride;
+        turn += spread * (THREADS / LANES);
+        if {{ pace }} >= tasks { break; }
+#if not prefetch
+        rows = weight_rows{{ s }}(turn + team_offset, read_site);
+        fetched = fetch{{ s }}(rows, 0, lane);
+#endif
     }
 }

@@ -1,5 +1,6 @@
-// The input of a matrix-vector product: `input_bytes`, `input_scales` or `input_quad`, and `input_factor`.
-// Where it fits, each workgroup converts it into workgroup memory, which saves a dispatch.
+// The input of a matrix-vector product: `input_bytes` and `input_scales`, or `input_quad`. Each takes an index
+// as a multiple of 16 and a remainder, which may be larger.
+// Where it fits, each workgroup converts the input into workgroup memory, which saves a dispatch.
 
 #if staged_pieces
 #from "lib/team.wgsl" import team_reduction
@@ -10,83 +11,86 @@ const STAGERS = {{ stagers }}u;
 #if form == "bytes"
 var<workgroup> staged_bytes: array<vec4<u32>, {{ columns * staged_pieces }}>;
 var<workgroup> staged_scales: array<vec2<f32>, {{ columns * staged_pieces }}>;
-fn staged_at(column: u32, piece: u32) -> u32 { return column * {{ staged_pieces }} + (piece ^ (((piece >> 3) & 1) * 7) ^ ((piece >> 1) & 8)); }
-fn input_bytes(site: Site, column: u32, piece: u32) -> vec4<u32> { return staged_bytes[staged_at(column, piece)]; }
-fn input_scales(site: Site, column: u32, piece: u32) -> vec2<f32> { return staged_scales[staged_at(column, piece)]; }
+fn staged_at(column: u32, piece: u32) -> u32 { return column * {{ staged_pieces }} + (piece ^ (((piece >> 3) & 1) * 7)); }
+fn input_bytes(site: Site, column: u32, start: u32, piece: u32) -> vec4<u32> { return staged_bytes[start + staged_at(column, piece)]; }
+fn input_scales(site: Site, column: u32, start: u32, piece: u32) -> vec2<f32> { return staged_scales[start + staged_at(column, piece)]; }
 #else
 var<workgroup> staged_quads: array<vec4<f32>, {{ columns * staged_pieces * 4 }}>;
-fn staged_at(column: u32, quad: u32) -> u32 { return column * {{ staged_pieces * 4 }} + (quad ^ ((quad >> 3) & 7)); }
-fn input_quad(site: Site, column: u32, quad: u32) -> vec4<f32> { return staged_quads[staged_at(column, quad)]; }
+fn staged_at(column: u32, quad: u32) -> u32 { return column * {{ staged_pieces * 4 }} + (quad ^ ((quad >> 3) & 1)); }
+fn input_quad(site: Site, column: u32, start: u32, quad: u32) -> vec4<f32> { return staged_quads[start + staged_at(column, quad)]; }
 #endif
 
 #if "norm_weight" in operands
 {{ team_reduction("column_sum", "f32", stagers) }}
 var<workgroup> staged_factors: array<f32, THREADS / STAGERS>;
-fn input_factor(site: Site, column: u32) -> f32 { return staged_factors[column]; }
-#else
-fn input_factor(site: Site, column: u32) -> f32 { return 1.0; }
 #endif
 
-fn stage_piece(column: u32, index: u32, piece: Piece) -> f32 {
-    let values = piece_values(piece);
+fn stage_share(column: u32, index: u32, share: Share) {
+    let values = share_values(share);
 #if form == "bytes"
-    let quantised = quantise(values);
-    staged_bytes[staged_at(column, index)] = quantised.bytes;
-    staged_scales[staged_at(column, index)] = quantised.scales;
+    let bytes = quantise(values, index);
+    let at = staged_at(column, index * SHARE / 4);
+#if share == 4
+    staged_bytes[at] = vec4(bytes.words[0], bytes.words[1], bytes.words[2], bytes.words[3]);
 #else
-#for i in range(4)
-    staged_quads[staged_at(column, index * 4 + {{ i }})] = values[{{ i }}];
+#for i in range(share)
+    staged_bytes[at][index * SHARE % 4 + {{ i }}] = bytes.words[{{ i }}];
 #endfor
 #endif
-    return piece_squares(piece);
-}
-
-// A team of STAGERS threads takes each column; spare teams get no pieces.
-fn pieces_for(thread: u32) -> u32 { return select(0, (p.depth + 15) / 16, thread / STAGERS < COLUMNS); }
-
-// Loads come back in order, so the input's go first, and the weights' follow while those are converted.
-struct Early { pieces: array<Piece, {{ [early_pieces, 1]|max }}> }
-
-fn begin_staging(site: Site, thread: u32) -> Early {
-    var early: Early;
-    let row = input_row(column_place(site, thread / STAGERS));
-#for i in range(early_pieces)
-    if thread % STAGERS + {{ i }} * STAGERS < pieces_for(thread) {
-        early.pieces[{{ i }}] = load_piece(row, thread % STAGERS + {{ i }} * STAGERS);
-    }
+    if index * SHARE % 4 == 0 { staged_scales[at] = bytes.scales; }
+#else
+#for i in range(share)
+    staged_quads[staged_at(column, index * SHARE + {{ i }})] = values[{{ i }}];
 #endfor
-    return early;
+#endif
 }
 
-fn finish_staging(site: Site, thread: u32, early: Early) {
+fn share_count() -> u32 { return (p.depth + 15) / 16 * (4 / SHARE); }
+
+// A team of STAGERS threads takes each column. Loads come back in order, so the input's first ones are issued
+// before the weights', which then arrive while the input is converted.
+fn begin_staging(site: Site, thread: u32) -> Share {
+    return load_share(input_row(column_place(site, thread / STAGERS)), min(thread % STAGERS, share_count() - 1));
+}
+
+// Returns what the sums of `wanted_column` must be multiplied by.
+fn finish_staging(site: Site, thread: u32, first: Share, wanted_column: u32) -> f32 {
     let column = thread / STAGERS;
     var index = thread % STAGERS;
+    var share = first;
     var squares = 0.0;
-#for i in range(early_pieces)
-    if index < pieces_for(thread) { squares += stage_piece(column, index, early.pieces[{{ i }}]); }
-    index += STAGERS;
-#endfor
-    for (; index < pieces_for(thread); index += STAGERS) {
-        squares += stage_piece(column, index, load_piece(input_row(column_place(site, column)), index));
+    if column < COLUMNS && index < share_count() {
+        loop {
+            stage_share(column, index, share);
+            squares += share_squares(share);
+            index += STAGERS;
+            if index >= share_count() { break; }
+            share = load_share(input_row(column_place(site, column)), index);
+        }
     }
-#if "norm_weight" in operands
+#if "norm_weight" not in operands
+    workgroupBarrier();
+    return 1.0;
+#elif columns == 1 and stagers > caps.subgroup
+    // The sum's own barrier publishes the input.
+    return norm_factor(column_sum(squares, thread));
+#else
     squares = column_sum(squares, thread);
     if thread % STAGERS == 0 { staged_factors[column] = norm_factor(squares); }
-#endif
     workgroupBarrier();
+    return staged_factors[wanted_column];
+#endif
 }
 
 #if "normed" in operands
 // One extra workgroup writes the norm's result, for the ops outside this product that read it.
 fn store_normed(thread: u32) {
     let site = Site(vec3(0u), vec2(0u));
-    finish_staging(site, thread, begin_staging(site, thread));
-    for (var column = 0u; column < p.columns; column++) {
-        let index = vec4(0, column, 0, 0);
-        for (var at = thread * 4; at < p.depth; at += THREADS * 4) {
-            let values = x_quad(x_offset(index), at, p.depth) * staged_factors[column] * norm_weight_quad(0, at, p.depth);
-            normed_set_quad(normed_offset(index), at, p.depth, values);
-        }
+    let index = vec4(0, thread / STAGERS, 0, 0);
+    let factor = finish_staging(site, thread, begin_staging(site, thread), index.y);
+    for (var at = thread % STAGERS * 4; at < p.depth && index.y < p.columns; at += STAGERS * 4) {
+        let values = x_quad(x_offset(index), at, p.depth) * factor * norm_weight_quad(0, at, p.depth);
+        normed_set_quad(normed_offset(index), at, p.depth, values);
     }
 }
 #endif
@@ -98,14 +102,18 @@ fn prepared_column(site: Site, column: u32) -> u32 {
     return (place.z * p.batches.x + place.y) * p.columns + place.x;
 }
 fn prepared_piece(site: Site, column: u32, piece: u32) -> u32 { return prepared_column(site, column) * (p.depth / 16) + piece; }
-fn input_bytes(site: Site, column: u32, piece: u32) -> vec4<u32> { return pieces_vector(prepared_piece(site, column, piece) * 16); }
-fn input_scales(site: Site, column: u32, piece: u32) -> vec2<f32> {
-    let at = prepared_piece(site, column, piece) * 2;
-    return vec2(scales_get(at), scales_get(at + 1));
+fn input_bytes(site: Site, column: u32, start: u32, piece: u32) -> vec4<u32> {
+    return pieces_vector((prepared_piece(site, column, piece) + start) * 16);
+}
+fn input_scales(site: Site, column: u32, start: u32, piece: u32) -> vec2<f32> {
+    let at = (prepared_piece(site, column, piece) + start) * 8;
+    return bitcast<vec2<f32>>(vec2(scales_word(at), scales_word(at + 4)));
 }
 fn input_factor(site: Site, column: u32) -> f32 { return factors_get(prepared_column(site, column)); }
 
 #else
-fn input_quad(site: Site, column: u32, quad: u32) -> vec4<f32> { return x_quad(input_row(column_place(site, column)), quad * 4, p.depth); }
+fn input_quad(site: Site, column: u32, start: u32, quad: u32) -> vec4<f32> {
+    return x_quad(input_row(column_place(site, column)), (start + quad) * 4, p.depth);
+}
 fn input_factor(site: Site, column: u32) -> f32 { return 1.0; }
 #endif

@@ -45,7 +45,7 @@ pub fn adapters(settings: Settings) -> Result<Vec<Adapter>> {
         })
         .ok_or(Error::NoAdapter(match has_software {
             true => "there are only software adapters, which GGML_WGPU_ALLOW_SOFTWARE=1 would list",
-            false => "no Vulkan, Metal or DX12 driver offers an adapter",
+            false => "there is no Vulkan, Metal or DX12 adapter",
         }))?;
     found.sort_by_key(|adapter| match adapter.get_info().device_type {
         DeviceType::DiscreteGpu => 0,

@@ -9,12 +9,14 @@ use wgpu::BufferUsages;
 use super::Adapter;
 use super::outbox::Outbox;
 use super::pipelines::Pipelines;
+use super::profile::Profile;
 use super::program::Program;
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{BufferId, Storage};
 use crate::plan::packing::{Change, Layouts, Need};
 use crate::plan::{ALIGNMENT, Plan, Planned};
+use crate::settings::Tier;
 
 /// What commands refer to. Whoever records or queues commands holds it for reading, so it cannot change under them.
 #[derive(Default)]
@@ -44,6 +46,7 @@ pub struct Device {
     pub(super) contents: RwLock<Contents>,
     pub(super) outbox: Mutex<Outbox>,
     pub(super) spare_readbacks: Mutex<Vec<wgpu::Buffer>>,
+    pub profile: Option<Profile>,
     pub(super) is_software: bool,
     failure: Arc<OnceLock<String>>,
 }
@@ -57,16 +60,21 @@ fn remember(failure: &OnceLock<String>, reason: String) {
 
 impl Device {
     pub(super) fn open(adapter: &Adapter) -> Result<Self> {
-        let request = adapter.inner.request_device(&wgpu::DeviceDescriptor {
+        let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features,
             required_limits: adapter.limits.clone(),
             // SAFETY: only cooperative matrices are experimental, and only shapes that the adapter lists are used.
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
-        });
-        let (inner, queue) = pollster::block_on(request)
-            .map_err(|error| Error::Open { adapter: adapter.info.name.clone(), reason: error.to_string() })?;
+        };
+        #[cfg(not(target_vendor = "apple"))]
+        let tuned = (adapter.settings.tier == Tier::Best).then(|| super::vulkan::open(&adapter.inner, &descriptor)).flatten();
+        #[cfg(target_vendor = "apple")]
+        let tuned = None;
+        let plain = || pollster::block_on(adapter.inner.request_device(&descriptor)).map_err(|error| error.to_string());
+        let (inner, queue) =
+            tuned.unwrap_or_else(plain).map_err(|reason| Error::Open { adapter: adapter.info.name.clone(), reason })?;
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         inner.on_uncaptured_error(Arc::new(move |error| remember(&on_error, error.to_string())));
@@ -77,6 +85,7 @@ impl Device {
             contents: RwLock::default(),
             outbox: Mutex::new(Outbox::new(&inner)),
             spare_readbacks: Mutex::default(),
+            profile: adapter.features.contains(wgpu::Features::TIMESTAMP_QUERY).then(Profile::default),
             is_software: adapter.info.device_type == wgpu::DeviceType::Cpu,
             failure,
             inner,
@@ -136,6 +145,9 @@ impl Device {
         let mut plan = Plan::new(&self.caps);
         lower(&mut plan).map_err(|reason| Error::Unsupported { op: "a transfer", reason })?;
         let program = Program::new(self, plan.dispatches, |storage| contents.buffer(storage).cloned())?;
+        if let Some(profile) = &self.profile {
+            return profile.run(self, &program);
+        }
         let commands = program.record(self, 0..program.len());
         self.outbox.lock().push(commands);
         Ok(())

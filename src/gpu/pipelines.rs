@@ -91,7 +91,9 @@ impl Device {
 
         let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
         if let Some(error) = errors.first() {
-            return Err(Error::Compile { kernel: key.kernel, reason: error.to_string() });
+            let messages = pollster::block_on(module.get_compilation_info()).messages;
+            let reason = messages.into_iter().next().map_or_else(|| error.to_string(), |first| first.message);
+            return Err(Error::Compile { kernel: key.kernel, reason });
         }
         let label = key.label();
         if start.elapsed() > NOTICEABLE {

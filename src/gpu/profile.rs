@@ -23,7 +23,7 @@ struct Total {
 
 #[derive(Default)]
 pub struct Profile {
-    totals: BTreeMap<String, Total>,
+    totals: Mutex<BTreeMap<String, Total>>,
 }
 
 /// Runs each step in a pass of its own, which is the only place where every API can take a timestamp.
@@ -56,12 +56,13 @@ fn time(device: &Device, steps: &[Step]) -> Result<Vec<f64>> {
 
 impl Profile {
     /// Runs a program to its end, and adds its times to the totals.
-    pub fn run(&mut self, device: &Device, program: &Program) -> Result<()> {
+    pub(super) fn run(&self, device: &Device, program: &Program) -> Result<()> {
         for steps in program.steps.chunks(BATCH) {
             for (step, nanoseconds) in steps.iter().zip(time(device, steps)?) {
                 // One kernel serves tensors of many sizes, which take very different times.
                 let label = format!("{} ({:.0} MB)", step.pipeline.label, step.bytes as f64 / 1e6);
-                let total = self.totals.entry(label).or_default();
+                let mut totals = self.totals.lock();
+let total = totals.entry(label).or_default();
                 total.nanoseconds += nanoseconds;
                 total.dispatches += 1;
                 total.bytes += step.bytes;
@@ -70,11 +71,11 @@ impl Profile {
         Ok(())
     }
 
-    /// A line for each kernel, slowest first.
+    /// A line for each kernel, slowest first. The totals start again.
     pub fn report(&self) -> Vec<String> {
-        let mut totals: Vec<_> = self.totals.iter().collect();
+        let mut totals: Vec<_> = std::mem::take(&mut *self.totals.lock()).into_iter().collect();
         totals.sort_by(|(_, a), (_, b)| b.nanoseconds.total_cmp(&a.nanoseconds));
-        let line = |(label, total): (&String, &Total)| {
+        let line = |(label, total): (String, Total)| {
             let (microseconds, bytes) = (total.nanoseconds / 1e3, total.bytes as f64);
             let (megabytes, rate) = (bytes / 1e6, bytes / total.nanoseconds.max(1.0));
             format!("profile: {microseconds:10.0} us {:7} dispatches {megabytes:10.1} MB {rate:7.1} GB/s  {label}", total.dispatches)

@@ -8,7 +8,6 @@ use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
 use super::device::Contents;
 use super::outbox::Ticket;
-use super::profile::Profile;
 use super::program::Program;
 use super::readback::{Reads, Sink};
 use super::{Address, Device};
@@ -64,18 +63,12 @@ pub struct Stream {
     cached: VecDeque<Cached>,
     /// The device's epoch, and whether fusion was on, when the cached programs were made.
     cached_under: (u64, bool),
-    profile: Option<Profile>,
 }
 
 impl Stream {
     pub fn new(device: Arc<Device>, fusion: Arc<Fusion>) -> Self {
-        let profile = device.inner.features().contains(wgpu::Features::TIMESTAMP_QUERY).then(Profile::default);
         let (busy, reads, scratch, cached, cached_under) = Default::default();
-        Self { device, fusion, busy, reads, scratch, cached, cached_under, profile }
-    }
-
-    pub fn profile_report(&self) -> Vec<String> {
-        self.profile.as_ref().map(Profile::report).unwrap_or_default()
+        Self { device, fusion, busy, reads, scratch, cached, cached_under }
     }
 
     /// Drops the programs that may have gone stale, and returns whether fusion is on.
@@ -136,7 +129,7 @@ impl Stream {
         for (count, added) in self.fusion.counts.iter().zip(cached.fusions) {
             count.fetch_add(added, Ordering::Relaxed);
         }
-        if let Some(profile) = &mut self.profile {
+        if let Some(profile) = &device.profile {
             cached.repeats = false;
             return profile.run(device, program);
         }

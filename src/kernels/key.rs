@@ -75,6 +75,7 @@ pub enum Element {
     Vector,
     Word,
     Half,
+    HalfQuad,
     /// For writing less than a word without 16-bit storage.
     Atomic,
 }

@@ -46,6 +46,7 @@ fn variables(key: &Key, caps: &Caps) -> Value {
     }));
     let uses_matrices = key.options.contains(&("uses_matrices".into(), true.into()));
     context! {
+        x => crate::plan::tuning::knob("X", 0), // KNOB
         kernel => key.kernel,
         threads => key.threads,
         params => Value::from_iter(declarations(key).map(|(name, kind)| Value::from(vec![name, kind]))),
@@ -86,6 +87,7 @@ fn binding(key: &BindingKey) -> Value {
             Element::Vector => "vec4<u32>",
             Element::Word => "u32",
             Element::Half => "f16",
+            Element::HalfQuad => "vec4<f16>",
             Element::Atomic => "atomic<u32>",
         },
     }

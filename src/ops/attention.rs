@@ -72,7 +72,7 @@ impl<'a> Attention<'a> {
         }
         let width = sizes[0].max(sizes[1]).next_multiple_of(side);
         let shared_bytes = |rows: u64| rows * (2 * (width + 8) + 4 * (rows + 4) + 2 * (rows + 8) + 4) + 8;
-        let subgroups = [knob("FA_SUBGROUPS", 4), 2, 1].into_iter().find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
+        let subgroups = [knob("FA_SUBGROUPS", side / 4), 2, 1].into_iter().find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
         let rows = subgroups * side;
         let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
         let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);

@@ -118,6 +118,9 @@ fn element(shared: &Shared, operands: &[Operand], caps: &Caps) -> Element {
         false => Element::Word,
     };
     let mut members = shared.members.iter().map(|&index| &operands[index]);
+    if members.clone().any(|operand| operand.access == super::Access::Matrices) {
+        return Element::HalfQuad;
+    }
     // Single values can be read out of vectors, but not written into them.
     let has_vectors = members.clone().any(Operand::is_wide);
     let narrowest_write = members.by_ref().filter(|operand| operand.written).map(needed).max();

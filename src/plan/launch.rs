@@ -16,6 +16,8 @@ pub enum Access {
     Words,
     /// Raw 16-byte vectors, which the op has checked are aligned.
     Vectors,
+    /// Loaded straight into cooperative matrices.
+    Matrices,
 }
 
 #[derive(Clone, Debug)]
@@ -37,7 +39,7 @@ impl Operand {
             tensor.has_contiguous_rows() && tensor.rows_align_to(16) && tensor.shape[0].is_multiple_of(values)
         };
         match self.access {
-            Access::Values | Access::Words => false,
+            Access::Values | Access::Words | Access::Matrices => false,
             Access::Vectors => true,
             Access::Units if format.is_quant() => tensor.packed || (!format.gains_from_packing() && in_vectors(1)),
             Access::Units => in_vectors(8),

@@ -83,7 +83,7 @@ impl Product {
     pub fn of(node: NodeRef) -> Result<Self, Declined> {
         let (weights, input, ids) = (node.input(0), node.input(1), node.optional_input(2));
         require(weights.format.is_decodable(), "the weights' format has no decoder")?;
-        require(weights.format.is_float() || weights.has_contiguous_rows(), "the weights need contiguous rows")?;
+        require(weights.has_contiguous_rows(), "the weights need contiguous rows")?;
         require(input.format.is_float() && input.shape[0] > 0, "the input must be floats")?;
         require(node.tensor.format == F32 && node.tensor.has_contiguous_rows(), "the result must be rows of f32")?;
         require(ids.is_none_or(|ids| ids.format == I32), "expert ids must be i32")?;

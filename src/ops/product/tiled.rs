@@ -47,8 +47,8 @@ impl Tiling {
     fn on_matrices(columns: u64, side: u64, caps: &Caps) -> Option<Self> {
         // In matrices: the tile's height and width. Then subgroups down and across, the step, and direct input.
         let (height, width, down, across, step, direct_input) = match columns.div_ceil(side) {
-            count @ ..=4 => (knob("MS_H", 8), count.next_power_of_two(), knob("MS_DOWN", 4), 1, knob("MS_STEP", 32), knob("MS_DIRECT", 0) == 1),
-            _ => (knob("MM_H", 8), knob("MM_W", 8), knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_STEP", 32), knob("MM_DIRECT", 0) == 1),
+            count if count <= side / 4 => (knob("MS_H", side / 2), count.next_power_of_two(), knob("MS_DOWN", 4), 1, knob("MS_STEP", 32), knob("MS_DIRECT", 0) == 1),
+            _ => (knob("MM_H", side / 2), knob("MM_W", side * side / 32), knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_STEP", 32), knob("MM_DIRECT", 0) == 1),
         };
         let (rows, columns) = (height * side, width * side);
         let staged_rows = rows + if direct_input { 0 } else { columns };
@@ -113,7 +113,8 @@ impl Tiling {
         let mut prepare = self.launch(product, "prepare", threads, lists);
         product.add_input(prepare.groups(positions).option("form", "halves").param("padded_depth", padded_depth));
         plan.launch(prepare.writes("pieces", &pieces, Access::Vectors).writes("factors", &factors, Access::Values))?;
-        launch.reads_list("pieces", &pieces, Access::Vectors).reads_list("factors", &factors, Access::Values);
+        let direct = self.matrices.as_ref().is_some_and(|matrices| matrices.direct_input);
+        launch.reads_list("pieces", &pieces, if direct { Access::Matrices } else { Access::Vectors }).reads_list("factors", &factors, Access::Values);
         launch.param("padded_depth", padded_depth);
         Ok(())
     }

@@ -5,7 +5,7 @@ use crate::caps::Caps;
 use crate::graph::Scratch;
 use crate::graph::format::{F32, I32};
 use crate::plan::tuning::knob;
-use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, tuning};
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace};
 
 /// The values in a piece of the input.
 const PIECE: u64 = 16;
@@ -22,15 +22,15 @@ pub fn suits(product: &Product, caps: &Caps) -> bool {
 }
 
 /// How the threads divide into teams, and how many units each lane keeps in flight.
-fn teams(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads: u64, columns: u64) -> (u64, u64) {
+fn teams(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads: u64) -> (u64, u64) {
     let unit = if product.matrices().any(|matrix| matrix.format.is_quant()) { 32 } else { 8 };
     let units = product.depth().div_ceil(unit);
     let tasks = blocks * product.segments.iter().map(|segment| segment.tasks()).sum::<u64>();
-    let depth = knob("MV_DEPTH", if columns > 2 { 2 } else { 4 });
+    let depth = knob("MV_DEPTH", if unit == 8 { 2 } else { 1 });
     let below = |count: u64| 1 << count.max(1).ilog2();
     // Teams stay within a subgroup, unless there are too few tasks to keep the device busy that way.
     let busy = below(units / depth).min(caps.subgroup.clamp(8, 32));
-    let lanes = busy.max(below(all_threads / tasks).min(below(units))).clamp(8, threads);
+    let lanes = busy.max(below(all_threads / tasks).min(below(units))).clamp(8, threads.min(knob("MV_LANES", 1024)));
     (lanes, depth.min(units.div_ceil(lanes)))
 }
 
@@ -58,7 +58,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let [all_columns, batches, outer] = product.columns;
     let columns = if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(8)) };
     let blocks = all_columns.div_ceil(columns) * batches * outer;
-    let threads = caps.max_threads.min(knob("MV_THREADS", 512));
+    let threads = caps.max_threads.min(knob("MV_THREADS", if columns > 2 { 512 } else { 1024 }));
     let as_bytes = !product.precise_input && product.matrices().all(|matrix| matrix.format.is_quant());
 
     let pieces = product.depth().div_ceil(PIECE);
@@ -71,16 +71,20 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
         return lower(&product.after_norm(plan)?, plan);
     }
 
-    let all_groups = caps.cores * knob("MV_CORE_THREADS", 512) / threads - u64::from(kept.is_some());
-    let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads, columns);
+    let all_groups = caps.cores * knob("MV_CORE_THREADS", if columns > 2 { 512 } else { 1024 }) / threads - u64::from(kept.is_some());
+    let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads);
     let mut launch = product.launch("matvec", threads);
     launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
     launch.option("lanes", lanes).option("depth", depth).option("columns", columns);
+    let unit = |matrix: &crate::graph::Tensor| if matrix.format.is_quant() { 32 } else { 8 };
+    launch.option("whole_steps", product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes * depth)));
+    launch.option("prefetch", knob("MV_PREFETCH", 0) == 1);
     launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
     if staged {
         let stagers = threads / columns.next_power_of_two();
-        let early = pieces.div_ceil(stagers).min(if product.norm.is_some() { 1 } else { 2 }).min(knob("MV_EARLY", 2));
-        launch.option("stagers", stagers).option("early_pieces", early).option("stage_first", knob("MV_STAGE_FIRST", 0) == 1);
+        // Lanes that share a piece exchange its scale through shuffles.
+        let share = if caps.subgroup < 4 { 4 } else { (4 * pieces).div_ceil(stagers).next_power_of_two().min(4) };
+        launch.option("stagers", stagers).option("share", knob("MV_SHARE", share)).option("stage_first", knob("MV_STAGE_FIRST", 0) == 1);
     }
     if staged || !as_bytes {
         product.add_input(&mut launch);
