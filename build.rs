@@ -27,7 +27,11 @@ fn main() {
     let mut build = cc::Build::new();
     // As system headers, so that only our own code answers for warnings.
     for directory in headers {
-        if build.get_compiler().is_like_msvc() { build.include(directory) } else { build.flag("-isystem").flag(directory) };
+        if build.get_compiler().is_like_msvc() {
+            build.include(directory)
+        } else {
+            build.flag("-isystem").flag(directory)
+        };
     }
     build
         .std("c11")

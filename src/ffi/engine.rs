@@ -232,7 +232,12 @@ extern "C" fn stream_free(mut stream: Box<Stream>) {
     stream_synchronize(&mut stream);
     remembered(&Arc::clone(&stream.device), move || {
         // Asked for by name, so not left to a logger that hosts often silence.
-        stream.device.profile.iter().flat_map(|profile| profile.report()).for_each(|line| eprintln!("ggml-wgpu: {line}"));
+        stream
+            .device
+            .profile
+            .iter()
+            .flat_map(|profile| profile.report())
+            .for_each(|line| eprintln!("ggml-wgpu: {line}"));
         drop(stream);
         Ok(())
     });

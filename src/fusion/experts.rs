@@ -73,7 +73,10 @@ impl Routing {
         launch.param("experts", experts).param("used", self.used).option("normalise", self.normalise.is_some());
         launch.param("scale", self.scale_and_shift[0]).param("shift", self.scale_and_shift[1]);
         if let Some(sum) = self.normalise {
-            launch.param("sum_shift", sum.shift).param("least_sum", sum.least).param("most_sum", sum.most.min(f32::MAX));
+            launch
+                .param("sum_shift", sum.shift)
+                .param("least_sum", sum.least)
+                .param("most_sum", sum.most.min(f32::MAX));
         }
         if let Some(bias) = &self.bias {
             launch.reads_list("bias", bias, Access::Values);
@@ -86,20 +89,25 @@ impl Routing {
 fn take_normalise<'g>(cursor: &mut Cursor<'_, 'g>, weights: NodeRef, used: u64) -> Option<(NodeRef<'g>, Normalise)> {
     let mut sum = cursor.take("SUM_ROWS", weights).filter(|sum| sum.input(0).shape[0] == used)?;
     let mut normalise = Normalise { shift: 0.0, least: f32::MIN, most: f32::MAX };
-    if let Some(shifted) = cursor.take_if(|node| node.op == "SCALE" && node.source(0) == sum && node.float_param(0) == 1.0) {
+    if let Some(shifted) =
+        cursor.take_if(|node| node.op == "SCALE" && node.source(0) == sum && node.float_param(0) == 1.0)
+    {
         (sum, normalise.shift) = (shifted, shifted.float_param(1));
     }
     if let Some(clamped) = cursor.take("CLAMP", sum) {
         (sum, normalise.least, normalise.most) = (clamped, clamped.float_param(0), clamped.float_param(1));
     }
     let by_rows = |quotient: &NodeRef| quotient.tensor.shape[0] == used && quotient.input(1).shape[0] == 1;
-    let quotient = cursor.take("DIV", weights).filter(|quotient| shows(quotient.source(1), sum) && by_rows(quotient))?;
+    let quotient =
+        cursor.take("DIV", weights).filter(|quotient| shows(quotient.source(1), sum) && by_rows(quotient))?;
     Some((quotient, normalise))
 }
 
 fn routing(nodes: &[NodeRef]) -> Option<Group> {
     let mut cursor = Cursor { nodes, taken: 0 };
-    let logits = nodes[0].optional_source(0).filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ARGSORT"].contains(&nodes[0].op))?;
+    let logits = nodes[0]
+        .optional_source(0)
+        .filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ARGSORT"].contains(&nodes[0].op))?;
     let [experts, tokens, ..] = logits.tensor.shape;
     let (scores, activation) = if let Some(node) = cursor.take_soft_max(logits, experts) {
         (node, "soft_max")
@@ -112,7 +120,9 @@ fn routing(nodes: &[NodeRef]) -> Option<Group> {
     };
     let biased = cursor.take_sum(scores, |bias| bias.rows() == 1 && bias.has_contiguous_rows());
     let keys = biased.map_or(scores, |(keys, _)| keys);
-    let order = cursor.take("ARGSORT", keys).filter(|order| order.params[0] == 1 && order.tensor.shape == logits.tensor.shape)?;
+    let order = cursor
+        .take("ARGSORT", keys)
+        .filter(|order| order.params[0] == 1 && order.tensor.shape == logits.tensor.shape)?;
 
     let mut weights = cursor.take("GET_ROWS", scores).filter(|rows| rows.input(0).shape == [1, experts, tokens, 1])?;
     let chosen = weights.source(1);
@@ -155,7 +165,10 @@ fn sum_group(members: &[NodeRef], residual: Option<Tensor>) -> Group {
     let (experts, weights, dst) = (members[0].input(0), members[0].input(1), members[members.len() - 1].tensor);
     Group::chain(members, move |plan| {
         let mut launch = Launch::new("expert_sum", tuning::THREADS / 4);
-        launch.items(dst.shape[0].div_ceil(4) * dst.rows()).option("slots", experts.shape[1]).param("shape", experts.shape);
+        launch
+            .items(dst.shape[0].div_ceil(4) * dst.rows())
+            .option("slots", experts.shape[1])
+            .param("shape", experts.shape);
         launch.reads("experts", &experts, Access::Quads).reads("weights", &weights, Access::Values);
         if let Some(residual) = &residual {
             launch.consumes("residual", residual, Access::Quads);

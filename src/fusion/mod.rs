@@ -46,7 +46,10 @@ impl Group {
 
 /// The sound groups at the start of `nodes`, longest first, each with the index of its rule.
 pub(crate) fn groups<'a>(nodes: &'a [NodeRef]) -> impl Iterator<Item = (usize, Group)> + 'a {
-    let found = RULES.iter().enumerate().flat_map(|(index, rule)| (rule.find)(nodes).into_iter().map(move |group| (index, group)));
+    let found = RULES
+        .iter()
+        .enumerate()
+        .flat_map(|(index, rule)| (rule.find)(nodes).into_iter().map(move |group| (index, group)));
     let mut found: Vec<_> = found.collect();
     found.sort_by_key(|(_, group)| std::cmp::Reverse(group.len));
     found.into_iter().filter(|(_, group)| {
@@ -58,7 +61,8 @@ pub(crate) fn groups<'a>(nodes: &'a [NodeRef]) -> impl Iterator<Item = (usize, G
 /// Whether only `members` can tell what `value` holds.
 fn is_private(value: NodeRef, members: &[NodeRef]) -> bool {
     let sources = || members.iter().flat_map(|member| member.all_sources());
-    let mut names: Vec<_> = sources().filter(|source| source.producer() == value).flat_map(NodeRef::view_chain).collect();
+    let mut names: Vec<_> =
+        sources().filter(|source| source.producer() == value).flat_map(NodeRef::view_chain).collect();
     names.push(value);
     names.sort_by_key(|node| node.id);
     names.dedup();
@@ -86,7 +90,10 @@ fn partner<'a>(node: NodeRef<'a>, op: &str, value: NodeRef, members: &[NodeRef])
     if node.op != op || node.tensor.shape != value.tensor.shape || node.tensor.format != value.tensor.format {
         return None;
     }
-    let other = [(0, 1), (1, 0)].into_iter().find(|&(own, _)| node.source(own).id == value.id).map(|(_, other)| node.source(other))?;
+    let other = [(0, 1), (1, 0)]
+        .into_iter()
+        .find(|&(own, _)| node.source(own).id == value.id)
+        .map(|(_, other)| node.source(other))?;
     let whole_rows = other.tensor.format.is_float() && other.tensor.shape[0] == value.tensor.shape[0];
     (whole_rows && is_outside(other, members)).then_some(other)
 }
@@ -100,7 +107,8 @@ pub fn lifetimes(graph: &Graph) -> Vec<(NodeId, NodeId)> {
         let members;
         (members, rest) = rest.split_at(groups(rest).next().map_or(1, |(_, group)| group.len));
         let (last, earlier) = members.split_last().expect("a group has members");
-        let inputs = earlier.iter().flat_map(|member| member.all_sources()).filter(|&source| is_outside(source, members));
+        let inputs =
+            earlier.iter().flat_map(|member| member.all_sources()).filter(|&source| is_outside(source, members));
         let unplaced = inputs.filter(|input| matches!(input.tensor.storage, Storage::Unplaced(_)));
         lifetimes.extend(unplaced.map(|input| (input.id, last.id)));
     }

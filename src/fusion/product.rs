@@ -51,7 +51,9 @@ fn is_linear(segment: &Segment) -> bool {
 
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
     let mut part = Segment::plain(segment.weights.slice(1, rows.clone()), segment.dst.slice(0, rows.clone()));
-    part.addends = segment.addends.map(|addend| addend.map(|addend| Addend { tensor: addend.tensor.slice(0, rows.clone()), ..addend }));
+    part.addends = segment
+        .addends
+        .map(|addend| addend.map(|addend| Addend { tensor: addend.tensor.slice(0, rows.clone()), ..addend }));
     part
 }
 
@@ -96,7 +98,8 @@ impl<'a, 'g> Growing<'a, 'g> {
         }?;
         let tip = self.nodes[self.len];
         if segment.slots.is_none() {
-            segment.dst = self.as_columns(&tip.tensor).filter(|dst| dst.format == F32 && dst.shape[0] == segment.rows())?;
+            segment.dst =
+                self.as_columns(&tip.tensor).filter(|dst| dst.format == F32 && dst.shape[0] == segment.rows())?;
         }
         self.product.segments.push(segment);
         self.tips.push(tip);
@@ -117,8 +120,13 @@ impl<'a, 'g> Growing<'a, 'g> {
         } else if [heads, tokens, outer] == self.product.columns {
             Some(*tensor)
         } else {
-            let whole_rows = [tokens, outer, 1] == self.product.columns && outer == 1 && (heads == 1 || head == size * value);
-            whole_rows.then_some(Tensor { shape: [size * heads, tokens, 1, 1], strides: [value, token, token, token], ..*tensor })
+            let whole_rows =
+                [tokens, outer, 1] == self.product.columns && outer == 1 && (heads == 1 || head == size * value);
+            whole_rows.then_some(Tensor {
+                shape: [size * heads, tokens, 1, 1],
+                strides: [value, token, token, token],
+                ..*tensor
+            })
         }
     }
 
@@ -155,7 +163,8 @@ impl<'a, 'g> Growing<'a, 'g> {
         let mut other = Product::of(node).ok()?;
         let weights = node.input(0);
         let same_sources = node.op == self.first.op && node.sources[1..] == self.first.sources[1..];
-        let independent = self.is_outside(node.source(0)) && !self.tips.iter().any(|tip| tip.op == "SET_ROWS" && tip.tensor.overlaps(&weights));
+        let independent = self.is_outside(node.source(0))
+            && !self.tips.iter().any(|tip| tip.op == "SET_ROWS" && tip.tensor.overlaps(&weights));
         self.matrices += 1;
         self.product.precise_input |= other.precise_input;
         let fits = weights.shape[2..] == self.first.input(0).shape[2..] && self.matrices <= MAX_MATRICES;
@@ -174,7 +183,8 @@ impl<'a, 'g> Growing<'a, 'g> {
         if !fits || !whole_rows || !self.is_outside(node.source(1 - own)) || shape[1..] != self.product.columns {
             return None;
         }
-        let mut segment = self.take_source(node, own).filter(|segment| is_linear(segment) && node.input(own).shape == shape)?;
+        let mut segment =
+            self.take_source(node, own).filter(|segment| is_linear(segment) && node.input(own).shape == shape)?;
         *segment.addends.iter_mut().find(|slot| slot.is_none())? = Some(Addend { tensor, by_expert });
         Some(segment)
     }
@@ -195,7 +205,9 @@ impl<'a, 'g> Growing<'a, 'g> {
     /// Takes the segment that an op over heads reads. All such ops must agree on the size of a head.
     fn take_heads(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         let [size, _, tokens, outer] = node.tensor.shape;
-        let fits = [tokens, outer, 1] == self.product.columns && outer == 1 && *self.product.head_size.get_or_insert(size) == size;
+        let fits = [tokens, outer, 1] == self.product.columns
+            && outer == 1
+            && *self.product.head_size.get_or_insert(size) == size;
         self.take_source(node, 0).filter(|segment| fits && segment.gate.is_none() && !segment.rotated)
     }
 

@@ -33,9 +33,9 @@ pub fn adapters(settings: Settings) -> Result<Vec<Adapter>> {
     descriptor.flags = InstanceFlags::DISCARD_HAL_LABELS;
     let instance = wgpu::Instance::new(descriptor);
     // A card appears once for each API, so only one API is used.
-    let mut by_api = [Backends::METAL, Backends::VULKAN, Backends::DX12].into_iter().map(|api| {
-        pollster::block_on(instance.enumerate_adapters(api))
-    });
+    let mut by_api = [Backends::METAL, Backends::VULKAN, Backends::DX12]
+        .into_iter()
+        .map(|api| pollster::block_on(instance.enumerate_adapters(api)));
     let mut has_software = false;
     let mut found = by_api
         .find_map(|mut found| {
@@ -97,7 +97,8 @@ impl Adapter {
             subgroup: if features.contains(Features::SUBGROUP) { info.subgroup_min_size.into() } else { 1 },
             matrix: matrix_side(&inner, &info, features),
             immediate_bytes: if features.contains(Features::IMMEDIATES) { limits.max_immediate_size.into() } else { 0 },
-            max_threads: 1 << limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x).ilog2(),
+            max_threads: 1
+                << limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x).ilog2(),
             shared_bytes: limits.max_compute_workgroup_storage_size.into(),
             storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
             // Kernels address bytes with 32 bits.

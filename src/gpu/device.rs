@@ -69,7 +69,8 @@ impl Device {
             ..Default::default()
         };
         #[cfg(not(target_vendor = "apple"))]
-        let tuned = (adapter.settings.tier == Tier::Best).then(|| super::vulkan::open(&adapter.inner, &descriptor)).flatten();
+        let tuned =
+            (adapter.settings.tier == Tier::Best).then(|| super::vulkan::open(&adapter.inner, &descriptor)).flatten();
         #[cfg(target_vendor = "apple")]
         let tuned = None;
         let plain = || pollster::block_on(adapter.inner.request_device(&descriptor)).map_err(|error| error.to_string());
@@ -108,7 +109,8 @@ impl Device {
         }
         let scope = self.inner.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
         let size = size.max(1).next_multiple_of(ALIGNMENT);
-        let buffer = self.inner.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
+        let buffer =
+            self.inner.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
         match pollster::block_on(scope.pop()) {
             Some(_) => Err(Error::OutOfMemory(size)),
             None => self.check().map(|()| buffer),
@@ -116,7 +118,8 @@ impl Device {
     }
 
     pub fn allocate(&self, size: u64) -> Result<BufferId> {
-        let buffer = self.create_buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
+        let buffer =
+            self.create_buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
         let mut contents = self.contents.write();
         contents.allocations += 1;
         let id = BufferId(contents.allocations);

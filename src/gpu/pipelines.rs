@@ -58,14 +58,19 @@ impl Device {
     fn compile(&self, dispatch: &Dispatch) -> Result<Arc<Pipeline>> {
         let (key, start) = (&dispatch.key, Instant::now());
         let source = kernels::render(key, &self.caps)?;
-        if let Ok(dir) = std::env::var("KNOB_DUMP") { std::fs::write(format!("{dir}/{}.wgsl", key.label().replace(' ', "_")), &source).unwrap(); } // KNOB
-        let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation].map(|filter| self.inner.push_error_scope(filter));
+        if let Ok(dir) = std::env::var("KNOB_DUMP") {
+            std::fs::write(format!("{dir}/{}.wgsl", key.label().replace(' ', "_")), &source).unwrap();
+        } // KNOB
+        let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation]
+            .map(|filter| self.inner.push_error_scope(filter));
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) };
         // SAFETY: the kernels are ours. Their loops are bounded, they index only within the tensors that the plan
         // has bound, and they check row and expert numbers that come from data, or clamp them.
-        let module = unsafe { self.inner.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) };
+        let module =
+            unsafe { self.inner.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) };
 
-        let storage = key.bindings.iter().map(|binding| wgpu::BufferBindingType::Storage { read_only: !binding.writable });
+        let storage =
+            key.bindings.iter().map(|binding| wgpu::BufferBindingType::Storage { read_only: !binding.writable });
         let kinds = storage.chain((!key.immediates).then_some(wgpu::BufferBindingType::Uniform));
         let entries = kinds.zip(0..).map(|(ty, binding)| wgpu::BindGroupLayoutEntry {
             binding,
@@ -74,7 +79,8 @@ impl Device {
             count: None,
         });
         let entries: Vec<_> = entries.collect();
-        let bindings = self.inner.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
+        let bindings =
+            self.inner.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label: None, entries: &entries });
         let layout = self.inner.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label: None,
             bind_group_layouts: &[Some(&bindings)],
@@ -85,7 +91,10 @@ impl Device {
             layout: Some(&layout),
             module: &module,
             entry_point: Some("main"),
-            compilation_options: wgpu::PipelineCompilationOptions { zero_initialize_workgroup_memory: false, ..Default::default() },
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
             cache: None,
         });
 

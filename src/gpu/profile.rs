@@ -29,7 +29,8 @@ pub struct Profile {
 /// Runs each step in a pass of its own, which is the only place where every API can take a timestamp.
 fn time(device: &Device, steps: &[Step]) -> Result<Vec<f64>> {
     let count = 2 * steps.len() as u32;
-    let queries = device.inner.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count });
+    let queries =
+        device.inner.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count });
     let size = u64::from(count * wgpu::QUERY_SIZE);
     let resolved = device.create_buffer(size, BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC)?;
     let mut encoder = device.inner.create_command_encoder(&Default::default());
@@ -39,7 +40,10 @@ fn time(device: &Device, steps: &[Step]) -> Result<Vec<f64>> {
             beginning_of_pass_write_index: Some(index),
             end_of_pass_write_index: Some(index + 1),
         });
-        step.record(device, &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }));
+        step.record(
+            device,
+            &mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor { label: None, timestamp_writes }),
+        );
     }
     encoder.resolve_query_set(&queries, 0..count, &resolved, 0);
     device.outbox.lock().push(encoder.finish());
@@ -47,7 +51,9 @@ fn time(device: &Device, steps: &[Step]) -> Result<Vec<f64>> {
     let ticks = Arc::new(Mutex::new(Vec::new()));
     let into = Arc::clone(&ticks);
     let mut reads = Reads::default();
-    let sink = move |_, bytes: Option<&[u8]>| *into.lock() = bytes.unwrap_or_default().chunks(16).map(bytemuck::pod_read_unaligned::<[u64; 2]>).collect();
+    let sink = move |_, bytes: Option<&[u8]>| {
+        *into.lock() = bytes.unwrap_or_default().chunks(16).map(bytemuck::pod_read_unaligned::<[u64; 2]>).collect()
+    };
     reads.queue(device, &resolved, 0, 0..size as usize, Arc::new(sink))?;
     reads.deliver(device, usize::MAX)?;
     let period = f64::from(device.queue.get_timestamp_period());
@@ -62,7 +68,7 @@ impl Profile {
                 // One kernel serves tensors of many sizes, which take very different times.
                 let label = format!("{} ({:.0} MB)", step.pipeline.label, step.bytes as f64 / 1e6);
                 let mut totals = self.totals.lock();
-let total = totals.entry(label).or_default();
+                let total = totals.entry(label).or_default();
                 total.nanoseconds += nanoseconds;
                 total.dispatches += 1;
                 total.bytes += step.bytes;
@@ -78,7 +84,10 @@ let total = totals.entry(label).or_default();
         let line = |(label, total): (String, Total)| {
             let (microseconds, bytes) = (total.nanoseconds / 1e3, total.bytes as f64);
             let (megabytes, rate) = (bytes / 1e6, bytes / total.nanoseconds.max(1.0));
-            format!("profile: {microseconds:10.0} us {:7} dispatches {megabytes:10.1} MB {rate:7.1} GB/s  {label}", total.dispatches)
+            format!(
+                "profile: {microseconds:10.0} us {:7} dispatches {megabytes:10.1} MB {rate:7.1} GB/s  {label}",
+                total.dispatches
+            )
         };
         totals.into_iter().map(line).collect()
     }

@@ -50,7 +50,11 @@ fn upload_uniforms(device: &Device, dispatches: &[Dispatch]) -> Result<Vec<(wgpu
 }
 
 impl Program {
-    pub fn new(device: &Device, dispatches: Vec<Dispatch>, buffer: impl Fn(Storage) -> Result<wgpu::Buffer>) -> Result<Self> {
+    pub fn new(
+        device: &Device,
+        dispatches: Vec<Dispatch>,
+        buffer: impl Fn(Storage) -> Result<wgpu::Buffer>,
+    ) -> Result<Self> {
         let pipelines = device.pipelines_for(&dispatches)?;
         let mut uniforms = upload_uniforms(device, &dispatches)?.into_iter();
         let steps = dispatches.into_iter().zip(pipelines).map(|(dispatch, pipeline)| {
@@ -60,7 +64,14 @@ impl Program {
                 ranges.extend(uniforms.next());
             }
             let immediates = dispatch.key.immediates.then_some(dispatch.params);
-            Ok(Step { pipeline, bytes: dispatch.bytes, ranges, bind_group: OnceLock::new(), immediates, groups: dispatch.groups })
+            Ok(Step {
+                pipeline,
+                bytes: dispatch.bytes,
+                ranges,
+                bind_group: OnceLock::new(),
+                immediates,
+                groups: dispatch.groups,
+            })
         });
         Ok(Self { steps: steps.collect::<Result<_>>()? })
     }
@@ -107,7 +118,11 @@ impl Step {
                 wgpu::BindGroupEntry { binding, resource }
             });
             let entries: Vec<_> = entries.collect();
-            device.inner.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &self.pipeline.bindings, entries: &entries })
+            device.inner.create_bind_group(&wgpu::BindGroupDescriptor {
+                label: None,
+                layout: &self.pipeline.bindings,
+                entries: &entries,
+            })
         });
         pass.set_pipeline(&self.pipeline.inner);
         pass.set_bind_group(0, bind_group, &[]);

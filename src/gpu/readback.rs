@@ -42,7 +42,14 @@ impl Reads {
         self.delivered + self.pending.len()
     }
 
-    pub fn queue(&mut self, device: &Device, source: &wgpu::Buffer, offset: u64, destination: Range<usize>, sink: Sink) -> Result<Ticket> {
+    pub fn queue(
+        &mut self,
+        device: &Device,
+        source: &wgpu::Buffer,
+        offset: u64,
+        destination: Range<usize>,
+        sink: Sink,
+    ) -> Result<Ticket> {
         while self.pending.iter().map(|read| read.staging.size()).sum::<u64>() >= STAGING_BYTES {
             self.deliver(device, self.delivered + 1)?;
         }
@@ -53,16 +60,27 @@ impl Reads {
             let mut spares = device.spare_readbacks.lock();
             spares.iter().position(|spare| spare.size() == size).map(|index| spares.remove(index))
         };
-        let staging = spare.map_or_else(|| device.create_buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST), Ok)?;
+        let staging =
+            spare.map_or_else(|| device.create_buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST), Ok)?;
 
         let (sender, is_mapped) = mpsc::sync_channel(1);
         let mut outbox = device.outbox.lock();
         let encoder = outbox.encoder();
         encoder.copy_buffer_to_buffer(source, offset - lead, &staging, 0, mapped);
         // The receiver is gone only if the read has been given up.
-        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, ..mapped, move |result| _ = sender.send(result.is_ok()));
+        encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, ..mapped, move |result| {
+            _ = sender.send(result.is_ok())
+        });
         let ticket = outbox.ticket();
-        self.pending.push_back(Read { staging, mapped, lead: lead as usize, is_mapped, ticket: ticket.clone(), destination, sink });
+        self.pending.push_back(Read {
+            staging,
+            mapped,
+            lead: lead as usize,
+            is_mapped,
+            ticket: ticket.clone(),
+            destination,
+            sink,
+        });
         Ok(ticket)
     }
 

@@ -157,7 +157,12 @@ impl Stream {
     pub fn record_event(&mut self) -> Event {
         self.busy.iter().for_each(|ticket| self.device.submit(ticket));
         let read_count = self.reads.lock().count();
-        Event { device: Arc::clone(&self.device), ticket: self.busy.clone(), reads: Arc::clone(&self.reads), read_count }
+        Event {
+            device: Arc::clone(&self.device),
+            ticket: self.busy.clone(),
+            reads: Arc::clone(&self.reads),
+            read_count,
+        }
     }
 
     /// Work on one device is in order already, so only another device's event needs waiting for.
@@ -182,7 +187,8 @@ impl Stream {
         let contents = device.contents.read();
         self.refresh(&contents);
         for cached in self.cached.iter_mut().filter(|cached| cached.repeats) {
-            let chunks = cached.program.chunks(&[tuning::knob("CHUNK0", 12) as usize, tuning::knob("CHUNK1", 512) as usize]);
+            let chunks =
+                cached.program.chunks(&[tuning::knob("CHUNK0", 12) as usize, tuning::knob("CHUNK1", 512) as usize]);
             cached.prerecorded = chunks.into_iter().map(|steps| cached.program.record(&device, steps)).collect();
             cached.repeats = false;
         }
@@ -190,7 +196,11 @@ impl Stream {
 }
 
 /// Packs and unpacks the weights that `graph` uses.
-fn arrange_weights<'a>(device: &'a Device, contents: RwLockReadGuard<'a, Contents>, graph: &Graph) -> Result<RwLockReadGuard<'a, Contents>> {
+fn arrange_weights<'a>(
+    device: &'a Device,
+    contents: RwLockReadGuard<'a, Contents>,
+    graph: &Graph,
+) -> Result<RwLockReadGuard<'a, Contents>> {
     if contents.layouts.changes_for_graph(graph).is_empty() {
         return Ok(contents);
     }

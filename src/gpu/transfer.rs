@@ -39,7 +39,8 @@ impl Device {
     /// The contents, with ggml's layout at the given places.
     fn unpacked(&self, places: &[(Address, Need)], size: u64) -> Result<RwLockReadGuard<'_, Contents>> {
         self.check()?;
-        let changes = |contents: &Contents, at: Address| contents.layouts.changes_for_range(at.storage(), &at.range(size));
+        let changes =
+            |contents: &Contents, at: Address| contents.layouts.changes_for_range(at.storage(), &at.range(size));
         let contents = self.contents.read();
         if places.iter().all(|&(at, _)| changes(&contents, at).is_empty()) {
             return Ok(contents);
@@ -98,11 +99,19 @@ impl Device {
             self.outbox.lock().encoder().copy_buffer_to_buffer(source, from.offset, target, to.offset, size);
             return Ok(());
         }
-        self.queue_plan(&contents, |plan| plan.copy_bytes((from.storage(), from.offset), (to.storage(), to.offset), size))
+        self.queue_plan(&contents, |plan| {
+            plan.copy_bytes((from.storage(), from.offset), (to.storage(), to.offset), size)
+        })
     }
 
     /// The sink hears of every byte in the end, even if this fails.
-    pub(super) fn queue_read(&self, reads: &mut Reads, at: Address, size: usize, sink: &Sink) -> Result<Option<Ticket>> {
+    pub(super) fn queue_read(
+        &self,
+        reads: &mut Reads,
+        at: Address,
+        size: usize,
+        sink: &Sink,
+    ) -> Result<Option<Ticket>> {
         let mut queue = || {
             let contents = self.unpacked(&[(at, Need::Once)], size as u64)?;
             let buffer = contents.buffer(at.storage())?;
@@ -110,7 +119,13 @@ impl Device {
             let step = READ_BYTES as usize - 4;
             let mut ticket = None;
             for start in (0..size).step_by(step) {
-                ticket = Some(reads.queue(self, buffer, at.offset + start as u64, start..size.min(start + step), sink.clone())?);
+                ticket = Some(reads.queue(
+                    self,
+                    buffer,
+                    at.offset + start as u64,
+                    start..size.min(start + step),
+                    sink.clone(),
+                )?);
             }
             Ok(ticket)
         };

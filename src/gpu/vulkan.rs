@@ -20,7 +20,10 @@ fn ask<T>(
 }
 
 /// Fills in the properties that `extension` adds.
-fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(adapter: &wgpu::Adapter, extension: &CStr) -> Option<T> {
+fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(
+    adapter: &wgpu::Adapter,
+    extension: &CStr,
+) -> Option<T> {
     ask(adapter, extension, |instance, device, supported| {
         supported.then(|| {
             let mut added = T::default();
@@ -33,8 +36,10 @@ fn properties<T: vk::ExtendsPhysicalDeviceProperties2 + Default>(adapter: &wgpu:
 }
 
 pub fn cores(adapter: &wgpu::Adapter) -> Option<u64> {
-    let nvidia = properties::<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(adapter, ash::nv::shader_sm_builtins::NAME);
-    let amd = properties::<vk::PhysicalDeviceShaderCoreProperties2AMD>(adapter, ash::amd::shader_core_properties2::NAME);
+    let nvidia =
+        properties::<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>(adapter, ash::nv::shader_sm_builtins::NAME);
+    let amd =
+        properties::<vk::PhysicalDeviceShaderCoreProperties2AMD>(adapter, ash::amd::shader_core_properties2::NAME);
     let count = nvidia.map(|found| found.shader_sm_count).or(amd.map(|found| found.active_compute_unit_count));
     count.filter(|&count| count > 1).map(u64::from)
 }
@@ -62,14 +67,19 @@ pub fn memory(adapter: &wgpu::Adapter) -> Option<(u64, Option<u64>)> {
 
 /// Opens a Vulkan adapter without the driver's bounds check on every access, and on a queue that only computes.
 /// `None` for an adapter of another API.
-pub fn open(adapter: &wgpu::Adapter, descriptor: &wgpu::DeviceDescriptor) -> Option<Result<(wgpu::Device, wgpu::Queue), String>> {
+pub fn open(
+    adapter: &wgpu::Adapter,
+    descriptor: &wgpu::DeviceDescriptor,
+) -> Option<Result<(wgpu::Device, wgpu::Queue), String>> {
     // SAFETY: the adapter is only asked to open a device, which is handed back to wgpu.
     let raw = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
     let (instance, physical) = (raw.shared_instance().raw_instance(), raw.raw_physical_device());
     // SAFETY: the device belongs to the instance.
     let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
-    let only_computes = |flags: vk::QueueFlags| flags.contains(vk::QueueFlags::COMPUTE) && !flags.contains(vk::QueueFlags::GRAPHICS);
-    let family = families.iter().position(|family| only_computes(family.queue_flags)).unwrap_or(0) as u32 * crate::plan::tuning::knob("QUEUE", 1) as u32;
+    let only_computes =
+        |flags: vk::QueueFlags| flags.contains(vk::QueueFlags::COMPUTE) && !flags.contains(vk::QueueFlags::GRAPHICS);
+    let family = families.iter().position(|family| only_computes(family.queue_flags)).unwrap_or(0) as u32
+        * crate::plan::tuning::knob("QUEUE", 1) as u32;
     let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
 
     let robust = crate::plan::tuning::knob("ROBUST", 0) == 1;
@@ -87,7 +97,16 @@ pub fn open(adapter: &wgpu::Adapter, descriptor: &wgpu::DeviceDescriptor) -> Opt
         // shaders that stray from their bindings, and this device runs none but ours, which do not.
         unsafe {
             let device = instance.create_device(physical, &info, None)?;
-            let device = raw.device_from_raw(device, None, &extensions, *required_features, required_limits, memory_hints, family, 0)?;
+            let device = raw.device_from_raw(
+                device,
+                None,
+                &extensions,
+                *required_features,
+                required_limits,
+                memory_hints,
+                family,
+                0,
+            )?;
             Ok(adapter.create_device_from_hal(device, descriptor)?)
         }
     };

@@ -21,7 +21,9 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     templates.set_syntax(syntax.expect("the delimiters are distinct"));
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     templates.set_loader(|name| {
-        if let Ok(dir) = std::env::var("KNOB_SHADERS") { return Ok(std::fs::read_to_string(format!("{dir}/{name}")).ok()); } // KNOB
+        if let Ok(dir) = std::env::var("KNOB_SHADERS") {
+            return Ok(std::fs::read_to_string(format!("{dir}/{name}")).ok());
+        } // KNOB
         Ok(SHADERS.get_file(name).and_then(|file| file.contents_utf8()).map(str::to_owned))
     });
     templates

@@ -72,7 +72,9 @@ impl<'a> Attention<'a> {
         }
         let width = sizes[0].max(sizes[1]).next_multiple_of(side);
         let shared_bytes = |rows: u64| rows * (2 * (width + 8) + 4 * (rows + 4) + 2 * (rows + 8) + 4) + 8;
-        let subgroups = [knob("FA_SUBGROUPS", side / 4), 2, 1].into_iter().find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
+        let subgroups = [knob("FA_SUBGROUPS", side / 4), 2, 1]
+            .into_iter()
+            .find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
         let rows = subgroups * side;
         let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
         let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
@@ -118,7 +120,9 @@ impl<'a> Attention<'a> {
         launch.reads("q", &self.q, Access::Quads);
         for (name, sharing, cache) in [("k", "k_sharing", &self.k), ("v", "v_sharing", &self.v)] {
             let cache = if self.key_rows.is_some() { *cache } else { cache.slice(1, keys.clone()) };
-            launch.reads(name, &cache, Access::Units).param(sharing, [heads / cache.shape[2], sequences / cache.shape[3]]);
+            launch
+                .reads(name, &cache, Access::Units)
+                .param(sharing, [heads / cache.shape[2], sequences / cache.shape[3]]);
         }
         if let Some(mask) = self.mask {
             launch.reads("mask", &mask.slice(0, keys.clone()), Access::Quads);
@@ -143,7 +147,8 @@ impl<'a> Attention<'a> {
         let shares_of = |keys: &Range<u64>| (keys.end - keys.start).div_ceil(share_keys);
         let shares: u64 = windows.iter().map(shares_of).sum();
         let [value_size, heads, tokens, sequences] = self.dst.shape;
-        let partial = ScratchSpace::new(Scratch::Partial).tensor(F32, [value_size + 4, heads, tokens, sequences * shares]);
+        let partial =
+            ScratchSpace::new(Scratch::Partial).tensor(F32, [value_size + 4, heads, tokens, sequences * shares]);
 
         let mut first_share = 0;
         for keys in &windows {
@@ -184,7 +189,9 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
         Attention::new(node, window)?.lower(plan).map_err(|reason| match reason {
             // Fewer tokens would not make a cache smaller.
             Declined::TooLarge { operand: operand @ ("k" | "v"), axis: 1 } => Declined::TooLarge { operand, axis: 2 },
-            Declined::TooLarge { operand: operand @ ("dst" | "partial"), axis: 2 } => Declined::TooLarge { operand, axis: 1 },
+            Declined::TooLarge { operand: operand @ ("dst" | "partial"), axis: 2 } => {
+                Declined::TooLarge { operand, axis: 1 }
+            }
             reason => reason,
         })
     })

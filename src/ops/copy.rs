@@ -34,7 +34,11 @@ fn transfer(mapping: &'static str, src: &Tensor, dst: &Tensor, covered: &Tensor)
         let formats = [src.format, dst.format];
         require(!formats.contains(&I64), "64-bit integers do not convert")?;
         require(formats.iter().any(|format| format.kind != Kind::Integer), "integers convert only to floats")?;
-        if in_runs_of(4) { ("convert", 4, Access::Quads, Access::Quads) } else { ("convert", 1, Access::Values, Access::Values) }
+        if in_runs_of(4) {
+            ("convert", 4, Access::Quads, Access::Quads)
+        } else {
+            ("convert", 1, Access::Values, Access::Values)
+        }
     };
     launch.items(covered.len() / width).param("shape", covered.shape);
     launch.option("mapping", mapping).option("method", method).option("width", width).option("run_quads", 1);

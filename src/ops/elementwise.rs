@@ -69,11 +69,11 @@ pub struct Formula {
     params: Vec<(&'static str, f32)>,
 }
 
-impl Formula {
-    pub fn exists(op: &str) -> bool {
-        MAPS.iter().chain(GATES).any(|row| row.0 == op)
-    }
+pub fn elementwise_ops() -> impl Iterator<Item = &'static str> {
+    MAPS.iter().chain(GATES).map(|row| row.0)
+}
 
+impl Formula {
     fn find(rows: &[Row], node: NodeRef) -> Option<Self> {
         let &(_, expression, names) = rows.iter().find(|row| row.0 == node.op)?;
         let named = names.iter().enumerate().filter(|(_, name)| !name.is_empty());
@@ -111,7 +111,10 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
         Some(gate) => (gate, gate_inputs(node).map(|(_, tensor)| tensor).to_vec()),
         None => {
             let sources = node.all_sources().filter(|_| node.op != "FILL");
-            (Formula::of_map(node).expect("the table of ops has checked"), sources.map(|source| source.tensor).collect())
+            (
+                Formula::of_map(node).expect("the table of ops has checked"),
+                sources.map(|source| source.tensor).collect(),
+            )
         }
     };
     require(inputs.iter().chain([&node.tensor]).all(|tensor| tensor.format.is_float()), "it takes only floats")?;
@@ -130,7 +133,9 @@ fn map(plan: &mut Plan, formula: &Formula, mut inputs: Vec<Tensor>, mut dst: Ten
         let mut launch = Launch::new("map", tuning::THREADS);
         launch.items(dst.shape[0].div_ceil(4) * dst.rows()).option("expression", formula.expression);
         formula.add_params(launch.param("shape", dst.shape));
-        for (input, [name, repeats, shape]) in inputs.iter().zip([["a", "a_repeats", "a_shape"], ["b", "b_repeats", "b_shape"]]) {
+        for (input, [name, repeats, shape]) in
+            inputs.iter().zip([["a", "a_repeats", "a_shape"], ["b", "b_repeats", "b_shape"]])
+        {
             let input = window.of_repeated(input, 0..4)?;
             // Strides of zero cover an axis of one step, the first aside.
             let tiled = (0..4).any(|axis| input.shape[axis] != dst.shape[axis] && (axis == 0 || input.shape[axis] > 1));

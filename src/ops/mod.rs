@@ -3,38 +3,55 @@
 mod attention;
 pub mod copy;
 pub mod elementwise;
+mod image;
+mod ordering;
 pub mod product;
+mod recurrent;
 pub mod rope;
 pub mod rows;
+mod shaping;
+mod training;
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
 
 use crate::graph::NodeRef;
 use crate::plan::{Declined, Plan, Planned, require};
 
-type Lower = fn(&mut Plan, NodeRef) -> Planned;
+/// An op's name, how many sources it may have, and the function that accepts and plans it.
+type Op = (&'static str, usize, fn(&mut Plan, NodeRef) -> Planned);
 
-/// The function for an op, and how many sources it knows of.
-fn lowering(op: &str) -> Option<(Lower, usize)> {
-    Some(match op {
-        "ADD_ID" => (elementwise::add_id, 3),
-        "ARGSORT" => (rows::argsort, 1),
-        "CONCAT" => (copy::concat, 2),
-        "CONT" | "CPY" | "DUP" => (copy::duplicate, 2),
-        "FLASH_ATTN_EXT" => (attention::lower, 6),
-        "GET_ROWS" => (copy::get_rows, 2),
-        "L2_NORM" | "NORM" | "RMS_NORM" => (rows::norm, 1),
-        "MEAN" | "SUM_ROWS" => (rows::sum_rows, 1),
-        "MUL_MAT" | "MUL_MAT_ID" => (product::lower, 3),
-        "REPEAT" => (copy::repeat, 1),
-        "ROPE" | "ROPE_BACK" => (rope::lower, 3),
-        "SET_ROWS" => (copy::set_rows, 3),
-        "SOFT_MAX" => (rows::soft_max, 3),
-        _ if elementwise::Formula::exists(op) => (elementwise::lower, 2),
-        _ => return None,
-    })
-}
+const TRANSFORMER_OPS: &[Op] = &[
+    ("ADD_ID", 3, elementwise::add_id),
+    ("CONCAT", 2, copy::concat),
+    ("CONT", 1, copy::duplicate),
+    ("CPY", 2, copy::duplicate),
+    ("DUP", 1, copy::duplicate),
+    ("FLASH_ATTN_EXT", 6, attention::lower),
+    ("GET_ROWS", 2, copy::get_rows),
+    ("L2_NORM", 1, rows::norm),
+    ("MEAN", 1, rows::sum_rows),
+    ("MUL_MAT", 2, product::lower),
+    ("MUL_MAT_ID", 3, product::lower),
+    ("NORM", 1, rows::norm),
+    ("REPEAT", 1, copy::repeat),
+    ("RMS_NORM", 1, rows::norm),
+    ("ROPE", 3, rope::lower),
+    ("ROPE_BACK", 3, rope::lower),
+    ("SET_ROWS", 3, copy::set_rows),
+    ("SOFT_MAX", 3, rows::soft_max),
+    ("SUM_ROWS", 1, rows::sum_rows),
+];
+
+static OPS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
+    let families = [TRANSFORMER_OPS, image::OPS, ordering::OPS, recurrent::OPS, shaping::OPS, training::OPS];
+    let elementwise = elementwise::elementwise_ops().map(|name| -> Op { (name, 2, elementwise::lower) });
+    families.into_iter().flatten().copied().chain(elementwise).map(|op| (op.0, op)).collect()
+});
 
 pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
-    let (lower, sources) = lowering(node.op).ok_or(Declined::Because("the op has no kernel"))?;
+    let &(_, sources, lower) = OPS.get(node.op).ok_or(Declined::Because("the op has no kernel"))?;
     require(node.sources[sources..].iter().all(Option::is_none), "the op has a source that is unknown here")?;
     lower(plan, node)
 }

@@ -137,7 +137,8 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
     // Widest first, which leaves no padding.
     let mut params = launch.params.clone();
     params.sort_by_key(|(_, param)| std::cmp::Reverse(param.kind.words()));
-    let mut words: Vec<u64> = params.iter().flat_map(|(_, param)| &param.words[..param.kind.words()]).copied().collect();
+    let mut words: Vec<u64> =
+        params.iter().flat_map(|(_, param)| &param.words[..param.kind.words()]).copied().collect();
     words.push(launch.groups);
 
     let mut operands = Vec::with_capacity(launch.operands.len());

@@ -9,6 +9,7 @@ pub(crate) mod windows;
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{Format, Graph, NodeRef, Scratch, Shape, Storage, Tensor};
+pub use crate::ops::elementwise::elementwise_ops;
 use crate::{fusion, ops};
 pub use binding::{ALIGNMENT, Binding, Dispatch};
 pub(crate) use launch::{Access, Launch};
@@ -86,11 +87,13 @@ impl<'a> Plan<'a> {
     pub(crate) fn launch(&mut self, launch: &Launch) -> Planned {
         // The allocator keeps one op's result off its sources, but knows nothing of groups.
         if self.fusing {
-            let in_graph = || launch.operands.iter().filter(|operand| !matches!(operand.tensor.storage, Storage::Scratch(_)));
+            let in_graph =
+                || launch.operands.iter().filter(|operand| !matches!(operand.tensor.storage, Storage::Scratch(_)));
             for result in in_graph().filter(|operand| operand.written) {
                 let mut others = in_graph().filter(|other| other.name != result.name);
                 let spoils = |other: &launch::Operand| {
-                    other.tensor.overlaps(&result.tensor) && !(other.replaceable && other.tensor.coincides_with(&result.tensor))
+                    other.tensor.overlaps(&result.tensor)
+                        && !(other.replaceable && other.tensor.coincides_with(&result.tensor))
                 };
                 require(!others.any(spoils), "a result overlaps another operand")?;
             }

@@ -153,7 +153,11 @@ impl Product {
             launch.param(("first_row", index), first_row);
             first_row += segment.matrices().map(|matrix| matrix.shape[1]).sum::<u64>();
         }
-        plan.launch(launch.option("splits", splits).option("head_lanes", head_lanes).last_axis(3).reads("sums", sums, Access::Values))
+        plan.launch(launch.option("splits", splits).option("head_lanes", head_lanes).last_axis(3).reads(
+            "sums",
+            sums,
+            Access::Values,
+        ))
     }
 
     /// Runs the norm as a dispatch of its own, and returns the product that is left.
@@ -221,7 +225,9 @@ impl Product {
             }
             launch.option(("rope", index), segment.rotated);
             if let Some(slots) = &segment.slots {
-                launch.reads_list(("slots", index), slots, Access::Values).param(("slot_count", index), segment.dst.shape[1]);
+                launch
+                    .reads_list(("slots", index), slots, Access::Values)
+                    .param(("slot_count", index), segment.dst.shape[1]);
             }
         }
         if let Some(size) = self.head_size {

@@ -28,7 +28,11 @@ impl Tiling {
     pub fn choose(product: &Product, caps: &Caps) -> Self {
         let [columns, tokens, outer] = product.columns;
         // Experts are chosen unevenly, so their tiles get room for more than the mean.
-        let columns = if product.ids.is_some() { columns * tokens * knob("MM_EXPERT_ROOM", 3) / 2 / product.experts() } else { columns };
+        let columns = if product.ids.is_some() {
+            columns * tokens * knob("MM_EXPERT_ROOM", 3) / 2 / product.experts()
+        } else {
+            columns
+        };
         // A model's weights are far inside f16's range; other bf16 values need not be.
         let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
         let on_matrices = caps.matrix.filter(|_| product.matrices().all(fits_halves));
@@ -37,7 +41,9 @@ impl Tiling {
             .unwrap_or_else(|| Self::in_registers(product, columns, caps));
         if product.ids.is_none() && outer == 1 {
             let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
-            let wanted = caps.cores * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 512 }) / tiling.threads;
+            let wanted = caps.cores
+                * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 512 })
+                / tiling.threads;
             let splits = (wanted / tiles).min(product.depth() / 256).clamp(1, 16);
             tiling.splits = 1 << splits.ilog2();
         }
@@ -47,16 +53,36 @@ impl Tiling {
     fn on_matrices(columns: u64, side: u64, caps: &Caps) -> Option<Self> {
         // In matrices: the tile's height and width. Then subgroups down and across, the step, and direct input.
         let (height, width, down, across, step, direct_input) = match columns.div_ceil(side) {
-            count if count <= side / 4 => (knob("MS_H", side / 2), count.next_power_of_two(), knob("MS_DOWN", 4), 1, knob("MS_STEP", 32), knob("MS_DIRECT", 0) == 1),
-            _ => (knob("MM_H", side / 2), knob("MM_W", side * side / 32), knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_STEP", 32), knob("MM_DIRECT", 0) == 1),
+            count if count <= side / 4 => (
+                knob("MS_H", side / 2),
+                count.next_power_of_two(),
+                knob("MS_DOWN", 4),
+                1,
+                knob("MS_STEP", 32),
+                knob("MS_DIRECT", 0) == 1,
+            ),
+            _ => (
+                knob("MM_H", side / 2),
+                knob("MM_W", side * side / 32),
+                knob("MM_DOWN", 2),
+                knob("MM_ACROSS", 2),
+                knob("MM_STEP", 32),
+                knob("MM_DIRECT", 0) == 1,
+            ),
         };
         let (rows, columns) = (height * side, width * side);
         let staged_rows = rows + if direct_input { 0 } else { columns };
         let shared_bytes = 2 * staged_rows * (step + 8) * 2 + down * across * side * side * 4;
         let threads = down * across * caps.subgroup;
         let matrices = Some(Matrices { column_subgroups: across, direct_input });
-        (shared_bytes <= caps.shared_bytes && threads <= caps.max_threads)
-            .then_some(Self { rows, columns, step, threads, matrices, splits: 1 })
+        (shared_bytes <= caps.shared_bytes && threads <= caps.max_threads).then_some(Self {
+            rows,
+            columns,
+            step,
+            threads,
+            matrices,
+            splits: 1,
+        })
     }
 
     fn in_registers(product: &Product, columns: u64, caps: &Caps) -> Self {
@@ -103,7 +129,13 @@ impl Tiling {
     }
 
     /// Converts the input to f16 in a dispatch of its own, and lets `launch` read that.
-    fn prepare_halves(&self, product: &Product, plan: &mut Plan, lists: Option<&Tensor>, launch: &mut Launch) -> Planned {
+    fn prepare_halves(
+        &self,
+        product: &Product,
+        plan: &mut Plan,
+        lists: Option<&Tensor>,
+        launch: &mut Launch,
+    ) -> Planned {
         let positions = self.column_tiles(product) * self.columns;
         let padded_depth = product.depth().next_multiple_of(self.step);
         let mut space = ScratchSpace::new(Scratch::Input);
@@ -114,7 +146,11 @@ impl Tiling {
         product.add_input(prepare.groups(positions).option("form", "halves").param("padded_depth", padded_depth));
         plan.launch(prepare.writes("pieces", &pieces, Access::Vectors).writes("factors", &factors, Access::Values))?;
         let direct = self.matrices.as_ref().is_some_and(|matrices| matrices.direct_input);
-        launch.reads_list("pieces", &pieces, if direct { Access::Matrices } else { Access::Vectors }).reads_list("factors", &factors, Access::Values);
+        launch.reads_list("pieces", &pieces, if direct { Access::Matrices } else { Access::Vectors }).reads_list(
+            "factors",
+            &factors,
+            Access::Values,
+        );
         launch.param("padded_depth", padded_depth);
         Ok(())
     }

@@ -64,27 +64,35 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let pieces = product.depth().div_ceil(PIECE);
     let room = pieces.next_multiple_of(PIECE_BUCKET);
     let for_sums = 3 * 4 * threads / caps.subgroup + 64;
-    let staged = columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes.min(knob("MV_SHARED", 1 << 20));
+    let staged =
+        columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes.min(knob("MV_SHARED", 1 << 20));
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
     let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
     if product.norm.is_some() && !takes_norm {
         return lower(&product.after_norm(plan)?, plan);
     }
 
-    let all_groups = caps.cores * knob("MV_CORE_THREADS", if columns > 2 { 512 } else { 1024 }) / threads - u64::from(kept.is_some());
+    let all_groups = caps.cores * knob("MV_CORE_THREADS", if columns > 2 { 512 } else { 1024 }) / threads
+        - u64::from(kept.is_some());
     let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads);
     let mut launch = product.launch("matvec", threads);
     launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
     launch.option("lanes", lanes).option("depth", depth).option("columns", columns);
     let unit = |matrix: &crate::graph::Tensor| if matrix.format.is_quant() { 32 } else { 8 };
-    launch.option("whole_steps", product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes * depth)));
+    launch.option(
+        "whole_steps",
+        product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes * depth)),
+    );
     launch.option("prefetch", knob("MV_PREFETCH", 0) == 1);
     launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
     if staged {
         let stagers = threads / columns.next_power_of_two();
         // Lanes that share a piece exchange its scale through shuffles.
         let share = if caps.subgroup < 4 { 4 } else { (4 * pieces).div_ceil(stagers).next_power_of_two().min(4) };
-        launch.option("stagers", stagers).option("share", knob("MV_SHARE", share)).option("stage_first", knob("MV_STAGE_FIRST", 0) == 1);
+        launch
+            .option("stagers", stagers)
+            .option("share", knob("MV_SHARE", share))
+            .option("stage_first", knob("MV_STAGE_FIRST", 0) == 1);
     }
     if staged || !as_bytes {
         product.add_input(&mut launch);

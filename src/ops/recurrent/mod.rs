@@ -1,0 +1,5 @@
+//! Recurrent and sparse-attention ops.
+
+use super::Op;
+
+pub const OPS: &[Op] = &[];

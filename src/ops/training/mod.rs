@@ -1,0 +1,5 @@
+//! Backward and optimiser ops.
+
+use super::Op;
+
+pub const OPS: &[Op] = &[];

@@ -1,0 +1,137 @@
+//! Random layers give the same results fused and unfused, and whole and in windows.
+
+use std::sync::Arc;
+
+use fastrand::Rng;
+use ggml_wgpu::gpu::{Adapter, Address, Fusion, Sink, Stream, adapters};
+use ggml_wgpu::graph::format::F32;
+use ggml_wgpu::graph::{Storage, Tensor};
+use ggml_wgpu::settings::{Settings, Tier};
+use half::{bf16, f16};
+use parking_lot::Mutex;
+
+use crate::builder::{Builder, Leaf, Reuse};
+use crate::layers::Layer;
+
+/// Inputs are rounded to 8 or 11 bits, and other rounding upstream flips some of those.
+const MOST_ERROR: f64 = 1e-4;
+
+fn adapter(tier: Tier) -> Adapter {
+    adapters(Settings { tier, allow_software: true, profile: false }).unwrap().remove(0)
+}
+
+fn contents(tensor: &Tensor, leaf: Leaf, rng: &mut Rng) -> Vec<u8> {
+    let (format, count) = (tensor.format, tensor.len() as usize);
+    let size = if let Leaf::Weight(size) = leaf { size } else { 1.0 };
+    if let Leaf::Indices(limit) = leaf {
+        let mut all: Vec<_> = (0..limit).collect();
+        rng.shuffle(&mut all);
+        return all[..count]
+            .iter()
+            .flat_map(|index| index.to_le_bytes().into_iter().take(format.bytes as usize))
+            .collect();
+    }
+    if format.is_quant() {
+        // Where a block's f16 factors are, and about what the integers that they multiply reach.
+        let (factors, reach): (&[usize], f32) = match format.name {
+            "q6_K" => (&[208], 2000.0),
+            "q4_K" | "q5_K" => (&[0, 2], 600.0),
+            "q4_1" | "q5_1" => (&[0, 2], 20.0),
+            "q8_0" => (&[0], 100.0),
+            _ => (&[0], 10.0),
+        };
+        let mut bytes: Vec<_> = (0..tensor.bytes()).map(|_| rng.u8(..)).collect();
+        for block in bytes.chunks_mut(format.bytes as usize) {
+            for &at in factors {
+                block[at..at + 2].copy_from_slice(&f16::from_f32((2.0 * rng.f32() - 1.0) * size / reach).to_le_bytes());
+            }
+        }
+        return bytes;
+    }
+    let values = (0..count).map(|index| match leaf {
+        Leaf::Mask if index as u64 % tensor.shape[0] != 0 && rng.bool() => f32::NEG_INFINITY,
+        Leaf::Mask => 0.0,
+        _ => (2.0 * rng.f32() - 1.0) * size,
+    });
+    match format.name {
+        "f16" => values.flat_map(|value| f16::from_f32(value).to_le_bytes()).collect(),
+        "bf16" => values.flat_map(|value| bf16::from_f32(value).to_le_bytes()).collect(),
+        _ => values.flat_map(f32::to_le_bytes).collect(),
+    }
+}
+
+fn address(tensor: &Tensor) -> Address {
+    let Storage::Buffer(buffer) = tensor.storage else { panic!("it is placed") };
+    Address { buffer, offset: tensor.offset }
+}
+
+/// The last output, and how many fusions ran.
+fn run(adapter: &Adapter, mut builder: Builder, reuse: Reuse, fuse: bool) -> (Vec<f32>, u64) {
+    let device = adapter.device().unwrap();
+    let buffers = builder
+        .clone()
+        .place(reuse, [1, 2, 3].map(ggml_wgpu::graph::BufferId))
+        .map(|size| device.allocate(size).unwrap());
+    builder.place(reuse, buffers);
+    // NaN, so that reading what was never stored shows.
+    device.clear(buffers[2], 0xff).unwrap();
+    let mut rng = Rng::with_seed(7);
+    for &(id, leaf) in &builder.leaves {
+        device.write(address(&builder.tensor(id)), &contents(&builder.tensor(id), leaf, &mut rng)).unwrap();
+    }
+
+    let fusion = Arc::new(Fusion { disabled: (!fuse).into(), ..Fusion::default() });
+    let mut stream = Stream::new(Arc::clone(device), Arc::clone(&fusion));
+    stream.compute(0, || builder.graph.clone()).unwrap();
+    let output = builder.tensor(*builder.outputs.last().unwrap());
+    assert_eq!(output.format, F32);
+    let values = Arc::new(Mutex::new(Vec::new()));
+    let into = Arc::clone(&values);
+    let sink: Sink =
+        Arc::new(move |_, bytes| into.lock().extend(bytes.unwrap().chunks(4).map(bytemuck::pod_read_unaligned::<f32>)));
+    stream.read(address(&output), output.bytes() as usize, &sink).unwrap();
+    stream.synchronize().unwrap();
+    buffers.into_iter().for_each(|buffer| device.free(buffer).unwrap());
+    (values.lock().clone(), fusion.counts.iter().map(|count| count.load(std::sync::atomic::Ordering::Relaxed)).sum())
+}
+
+fn assert_close(actual: &[f32], expected: &[f32], layer: &Layer) {
+    let squares = |values: &mut dyn Iterator<Item = f32>| values.map(|value| f64::from(value).powi(2)).sum::<f64>();
+    let error = squares(&mut actual.iter().zip(expected).map(|(a, b)| a - b)) / squares(&mut expected.iter().copied());
+    assert!(actual.len() == expected.len() && error < MOST_ERROR, "error {error} in {layer:?}");
+}
+
+fn fused_equals_unfused(tier: Tier, seeds: std::ops::Range<u64>) {
+    let adapter = adapter(tier);
+    for seed in seeds {
+        let layer = Layer::random(&mut Rng::with_seed(seed));
+        let (expected, none) = run(&adapter, layer.build(), Reuse::AtOnce, false);
+        assert_eq!(none, 0);
+        for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
+            let (actual, fusions) = run(&adapter, layer.build(), reuse, true);
+            assert!(fusions >= if reuse == Reuse::AfterGroups { 4 } else { 1 }, "{fusions} fusions in {layer:?}");
+            assert_close(&actual, &expected, &layer);
+        }
+    }
+}
+
+#[test]
+fn fused_equals_unfused_in_the_best_tier() {
+    fused_equals_unfused(Tier::Best, 0..8);
+}
+
+#[test]
+fn fused_equals_unfused_in_the_baseline_tier() {
+    fused_equals_unfused(Tier::Baseline, 8..14);
+}
+
+#[test]
+fn windows_equal_whole_tensors() {
+    let (whole, mut narrow) = (adapter(Tier::Best), adapter(Tier::Best));
+    narrow.caps.max_binding = 48 << 10;
+    for seed in 0..8 {
+        let layer = Layer::random(&mut Rng::with_seed(seed));
+        let [actual, expected] = [&narrow, &whole].map(|adapter| run(adapter, layer.build(), Reuse::AtOnce, false).0);
+        assert_close(&actual, &expected, &layer);
+    }
+}

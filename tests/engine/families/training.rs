@@ -1,0 +1,3 @@
+use crate::builder::Builder;
+
+pub fn add(_b: &mut Builder) {}

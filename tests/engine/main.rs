@@ -1,0 +1,10 @@
+//! Tests of the engine through its Rust interface. Those in `execution` need an adapter; the rest need none.
+
+mod builder;
+mod devices;
+mod execution;
+mod families;
+mod layers;
+mod layouts;
+mod planning;
+mod shaders;

@@ -1,0 +1,120 @@
+//! Plans respect the device, and layers fuse as far as they should.
+
+use fastrand::Rng;
+use ggml_wgpu::caps::Caps;
+use ggml_wgpu::graph::format::F32;
+use ggml_wgpu::graph::ranges_overlap;
+use ggml_wgpu::plan::{ALIGNMENT, Plan};
+
+use crate::builder::{Builder, Leaf, Reuse, format};
+use crate::devices::{self, DISCRETE};
+use crate::layers::Layer;
+
+fn kernels(builder: Builder, caps: &Caps) -> String {
+    let plan = Plan::of_graph(&builder.placed(Reuse::AfterGroups), caps, true).unwrap();
+    plan.dispatches.iter().map(|dispatch| dispatch.key.kernel).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_decode_layer_takes_five_dispatches() {
+    let llama = Layer::llama_8b();
+    for layer in [
+        llama.clone(),
+        Layer { biases: true, rope_mode: 2, ..llama.clone() },
+        Layer { merged: true, gate: "GEGLU", ..llama.clone() },
+        Layer { formats: [format("f16"); 2], ..llama },
+    ] {
+        assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec", "{layer:?}");
+    }
+}
+
+#[test]
+fn a_long_context_or_head_norms_add_one() {
+    let long = Layer { keys: 16384, ..Layer::llama_8b() };
+    assert_eq!(kernels(long.build(), &DISCRETE), "matvec attention_vectors attention_merge matvec matvec matvec");
+    let normed = Layer { head_norms: true, ..Layer::llama_8b() };
+    assert_eq!(kernels(normed.build(), &DISCRETE), "matvec finish attention_vectors matvec matvec matvec");
+}
+
+#[test]
+fn experts_are_routed_and_summed_on_the_device() {
+    let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
+    assert_eq!(
+        kernels(layer.build(), &DISCRETE),
+        "matvec attention_vectors matvec matvec route matvec matvec expert_sum"
+    );
+}
+
+#[test]
+fn a_value_that_the_host_reads_is_stored() {
+    let mut rng = Rng::with_seed(1);
+    for _ in 0..200 {
+        let mut builder = Layer::random(&mut rng).build();
+        let watched = *rng.choice(&builder.graph.order).unwrap();
+        builder.output(watched);
+        let graph = builder.placed(Reuse::AfterGroups);
+        let tensor = graph.nodes[watched].tensor;
+        let plan = Plan::of_graph(&graph, &DISCRETE, true).unwrap();
+        let written = plan.dispatches.iter().flat_map(|dispatch| {
+            dispatch
+                .key
+                .operands
+                .iter()
+                .filter(|operand| operand.written)
+                .map(|operand| &dispatch.bindings[operand.binding])
+        });
+        let mut covering = written.filter(|binding| binding.storage == tensor.storage);
+        assert!(covering.any(|binding| ranges_overlap(&binding.range, &tensor.span())), "{}", graph.nodes[watched].op);
+    }
+}
+
+#[test]
+fn bindings_obey_webgpu_and_the_device() {
+    let mut rng = Rng::with_seed(2);
+    for _ in 0..400 {
+        let layer = Layer::random(&mut rng);
+        let device = rng.choice(devices::ALL).unwrap();
+        let caps = Caps { max_binding: device.max_binding.min(1 << rng.u32(18..30)), ..device };
+        let graph = layer.build().placed(rng.choice([Reuse::AtOnce, Reuse::AfterGroups]).unwrap());
+        let plan =
+            Plan::of_graph(&graph, &caps, rng.bool()).unwrap_or_else(|error| panic!("{error}: {layer:?} {caps:?}"));
+        for dispatch in plan.dispatches {
+            assert!(dispatch.bindings.len() <= caps.storage_bindings && dispatch.key.threads <= caps.max_threads);
+            assert!(!dispatch.key.immediates || 4 * dispatch.params.len() as u64 <= caps.immediate_bytes);
+            let bindings: Vec<_> = dispatch.bindings.iter().zip(&dispatch.key.bindings).collect();
+            for (index, (binding, key)) in bindings.iter().enumerate() {
+                assert!(
+                    binding.range.start % ALIGNMENT == 0 && binding.range.end - binding.range.start <= caps.max_binding
+                );
+                for (other, other_key) in bindings[..index].iter().filter(|(other, _)| other.storage == binding.storage)
+                {
+                    assert_eq!(key.writable, other_key.writable);
+                    assert!(!key.writable || !ranges_overlap(&binding.range, &other.range));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn prompts_of_any_length_share_few_pipelines() {
+    let mut keys = std::collections::HashSet::new();
+    for tokens in 1..=512 {
+        let graph = Layer { tokens, keys: 512, ..Layer::llama_8b() }.build().placed(Reuse::AfterGroups);
+        keys.extend(
+            Plan::of_graph(&graph, &DISCRETE, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key),
+        );
+    }
+    assert!(keys.len() <= 80, "{} pipelines", keys.len());
+}
+
+#[test]
+fn a_tensor_larger_than_any_buffer_is_declined_with_the_reason() {
+    let mut b = Builder::default();
+    let weights = b.leaf(Leaf::Weight(1.0), F32, [4096, 32768, 1, 1]);
+    let input = b.leaf(Leaf::Input, F32, [4096, 1, 1, 1]);
+    let product = b.product(weights, input, None);
+    assert_eq!(Plan::check(b.graph.node(product), &DISCRETE), Ok(()));
+    let reason = Plan::check(b.graph.node(product), &Caps::BASELINE).unwrap_err();
+    assert_eq!(reason.to_string(), "a tensor is larger than the device's largest buffer");
+}
