@@ -214,7 +214,8 @@ impl<'a, 'g> Growing<'a, 'g> {
     fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         // A norm over a whole column belongs to the next product.
         let over_heads = node.tensor.shape[1] > 1 || self.product.head_size.is_some();
-        let weight = norm_weight(self.nodes, self.len).filter(|_| over_heads && node.tensor.shape[0] % 2 == 0)?;
+        let weight =
+            norm_weight(self.nodes, self.len).filter(|_| over_heads && node.tensor.shape[0].is_multiple_of(2))?;
         let mut segment = self.take_heads(node).filter(is_linear)?;
         segment.head_norm = Some((weight, node.float_param(0)));
         self.elided.push(node.id);

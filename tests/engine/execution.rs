@@ -49,7 +49,7 @@ fn contents(tensor: &Tensor, leaf: Leaf, rng: &mut Rng) -> Vec<u8> {
         return bytes;
     }
     let values = (0..count).map(|index| match leaf {
-        Leaf::Mask if index as u64 % tensor.shape[0] != 0 && rng.bool() => f32::NEG_INFINITY,
+        Leaf::Mask if !(index as u64).is_multiple_of(tensor.shape[0]) && rng.bool() => f32::NEG_INFINITY,
         Leaf::Mask => 0.0,
         _ => (2.0 * rng.f32() - 1.0) * size,
     });
