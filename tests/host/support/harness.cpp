@@ -56,6 +56,10 @@ ggml_backend_dev_t cpu_device() {
 ggml_backend_ptr new_backend(ggml_backend_dev_t device) {
     ggml_backend_ptr backend(ggml_backend_dev_init(device, nullptr));
     EXPECT(backend, "no backend for ", ggml_backend_dev_name(device));
+    ggml_backend_reg_t registry = ggml_backend_dev_backend_reg(device);
+    if (void * set_threads = ggml_backend_reg_get_proc_address(registry, "ggml_backend_set_n_threads")) {
+        reinterpret_cast<ggml_backend_set_n_threads_t>(set_threads)(backend.get(), CPU_THREADS);
+    }
     return backend;
 }
 

@@ -14,6 +14,9 @@
 
 #include "ggml-cpp.h"
 
+// The CPU backend's threads spin, which starves a software adapter and tests that run alongside.
+constexpr int CPU_THREADS = 1;
+
 // Each program defines this, and calls run_case from it.
 void run_cases(const std::vector<std::string> & inputs);
 

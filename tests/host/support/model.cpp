@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <thread>
 
 #include "harness.h"
 
@@ -64,7 +63,7 @@ Sequence::Sequence(const Model & model, CacheOptions cache, std::set<std::string
     vocabulary_size(model.vocabulary_size()) {
     llama_context_params params = llama_context_default_params();
     params.n_ctx = CONTEXT_TOKENS;
-    params.n_threads = params.n_threads_batch = std::clamp(std::thread::hardware_concurrency(), 1u, 4u);
+    params.n_threads = params.n_threads_batch = CPU_THREADS;
     params.type_k = params.type_v = cache.type;
     // The automatic setting would hide a refusal of flash attention.
     params.flash_attn_type = cache.flash_attention ? LLAMA_FLASH_ATTN_TYPE_ENABLED : LLAMA_FLASH_ATTN_TYPE_DISABLED;
