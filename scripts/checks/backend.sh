@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# Checks of what the backend computes.
+
+DATA=$ROOT/tests/host/data
+SYNTHETIC_MODELS=$BUILD/test-models
+RECORD=()
+
+# in_tier best|baseline COMMAND...
+in_tier() {
+    [[ $1 == best ]] || export GGML_WGPU_TIER=$1
+    "${@:2}"
+}
+
+# The profile names the kernels that COMMAND ran, for every_kernel_ran.
+profiled() { GGML_WGPU_PROFILE=1 "$@"; }
+
+# These programs also pass when they find no device.
+runs_on_device() { expect_output WGPU0 "$@"; }
+
+write_synthetic_models() {
+    rm -rf "$SYNTHETIC_MODELS"
+    "$PYTHON" tests/host/synthetic_models.py "$SYNTHETIC_MODELS"
+}
+
+op_sample() { "$PYTHON" tests/host/op_sample.py "${RECORD[@]}" "$BIN/test-backend-ops" "$DATA/op-sample.txt"; }
+
+dispatch_counts() {
+    "$PYTHON" tests/host/dispatch_counts.py "${RECORD[@]}" "$BIN/llama-bench" "$DATA/dispatches-per-layer.json"
+}
+
+llama_archs() {
+    expect_output 'all 5 test\(s\) passed' "$BIN/test-llama-archs" -b WGPU0 -s 1 -a '^(llama|qwen2|qwen3|qwen3moe)$'
+}
+
+# test-fusion's baseline has one entry for each architecture, so it gets one model of each.
+fusion_counts() {
+    local models=$BUILD/fusion-models baseline=$DATA/fusions.csv name
+    mkdir -p "$models"
+    for name in llama-f16 qwen2-f16 qwen3-f16 qwen3moe-f16; do
+        ln -sf "$SYNTHETIC_MODELS/$name.gguf" "$models"
+    done
+    local run=("$BIN/test-fusion" --models "$models" --device WGPU0)
+    ((${#RECORD[@]} == 0)) || "${run[@]}" --record "$baseline"
+    # It passes over a missing device, and over a model that it cannot load.
+    expect_output "summary: $(grep -vc '^#' "$baseline") ok, 0 failed" "${run[@]}" --check "$baseline"
+}
+
+every_kernel_ran() {
+    local ran missing
+    ran=$(xargs -d '\n' sed -n 's|.*ggml-wgpu: profile: .* GB/s  *\([^ ]*\).*|\1|p' <"$PASSED_LOGS" | sort -u)
+    missing=$(comm -23 <(basename -s .wgsl shaders/kernels/*.wgsl | sort) <(echo "$ran"))
+    [[ -z $missing ]] || die "no passing test ran these kernels: ${missing//$'\n'/ }"
+}
