@@ -1,0 +1,135 @@
+//! Ops that carry a matrix of state from token to token. They differ only in the rule that updates it.
+
+use super::{require_f32, with_axes};
+use crate::graph::format::{F32, I32};
+use crate::graph::{NodeRef, Shape, Tensor};
+use crate::ops::copy::copy;
+use crate::plan::{Access, Declined, Launch, Plan, Planned, require, tuning};
+
+/// The usual team. A wider one spends more on its sums than it gains in parallelism.
+const LANES: u64 = 16;
+/// The most quads of keys in a thread, whose state must fit in registers.
+const MAX_QUADS: u64 = 4;
+/// Small, to spread few heads over many cores.
+const THREADS: u64 = 64;
+
+/// One op, in the terms of `shaders/kernels/recurrence.wgsl`. Inputs have the axes value, head, token and sequence.
+struct Recurrence {
+    rule: &'static str,
+    k: Tensor,
+    q: Tensor,
+    v: Tensor,
+    /// What decays the state: a value for each key, or one for them all.
+    gate: Tensor,
+    /// The rule's other inputs.
+    others: Vec<(&'static str, Tensor)>,
+    initial: Tensor,
+    /// Which of the initial states each sequence starts from, if not its own.
+    ids: Option<Tensor>,
+    scale: f32,
+    /// The result ends with the states after this many of the last tokens, latest first.
+    slots: u64,
+}
+
+impl Recurrence {
+    fn new(rule: &'static str, [k, q, v, gate]: [Tensor; 4], initial: Tensor) -> Self {
+        Self { rule, k, q, v, gate, others: Vec::new(), initial, ids: None, scale: 1.0, slots: 1 }
+    }
+
+    fn lower(&self, plan: &mut Plan, result: &Tensor) -> Planned {
+        let (size, [columns, heads, tokens, sequences]) = (self.k.shape[0], self.v.shape);
+        let quads = size.div_ceil(4).next_power_of_two();
+        let lanes = quads.min(LANES).max(quads / MAX_QUADS);
+        require(size > 0 && lanes <= tuning::THREADS, "a head has from 1 to 4096 keys")?;
+
+        let by_keys = matches!(self.rule, "linear" | "wkv6");
+        let (row, rows) = if by_keys { (columns, size * heads) } else { (size, columns * heads) };
+        let initial = self.initial.reshaped([row, rows, self.initial.len() / (row * rows), 1]);
+        let part = |start: u64, shape: Shape| Tensor::contiguous(F32, shape, result.storage, result.offset + 4 * start);
+        let (dst, states) = (part(0, self.v.shape), part(self.v.len(), [row, rows, sequences, self.slots]));
+        let latest = states.slice(3, 0..1);
+        if tokens == 0 {
+            return if self.ids.is_none() { copy(plan, &initial, &latest) } else { Ok(()) };
+        }
+
+        plan.in_windows(self.v.shape, 2, |plan, window| {
+            let mut launch = Launch::new("recurrence", THREADS.max(lanes));
+            launch.items(columns.div_ceil(4) * heads * window.shape[3] * lanes).param("shape", window.shape);
+            launch.option("rule", self.rule).option("size", size).option("columns", columns).option("lanes", lanes);
+            launch.option("by_keys", by_keys).option("gate_per_key", self.gate.shape[0] > 1);
+            launch.option("keeps_history", self.slots > 1).param("slots", self.slots);
+            launch.param("later_tokens", tokens - window.range(2).end).param("scale", self.scale);
+            for (name, sharing, tensor) in [("k", "k_sharing", &self.k), ("q", "q_sharing", &self.q)] {
+                let tensor = window.of_shared(tensor)?;
+                let neighbours = if self.rule == "scan" { heads / tensor.shape[1] } else { 1 };
+                launch.param(sharing, [neighbours, tensor.shape[1], window.shape[3] / tensor.shape[3], 0]);
+                launch.reads(name, &tensor, Access::Quads);
+            }
+            for (name, tensor) in [("v", self.v), ("gate", self.gate)].iter().chain(&self.others) {
+                launch.reads(*name, &window.of_repeated(tensor, 2..4)?, Access::Quads);
+            }
+            launch.writes("dst", &window.of(&dst), Access::Quads);
+            launch.writes("states", &states.slice(2, window.range(3)), Access::Quads);
+            // Later tokens go on from where the window before them stopped.
+            let start = if window.origin[2] == 0 { initial } else { latest };
+            match self.ids.filter(|_| window.origin[2] == 0) {
+                Some(ids) => launch
+                    .reads_list("ids", &ids.slice(0, window.range(3)), Access::Values)
+                    .param("initial_states", start.shape[2])
+                    .reads("initial", &start, Access::Quads),
+                None => launch.reads("initial", &start.slice(2, window.range(3)), Access::Quads),
+            };
+            plan.launch(&launch)
+        })
+    }
+}
+
+/// For the ops whose sources hold every sequence's tokens along one axis, and end with the state.
+fn by_sequences<const N: usize>(node: NodeRef, indices: [usize; N]) -> Result<[Tensor; N], Declined> {
+    require_f32(node)?;
+    let [size, heads, tokens, _] = node.input(0).shape;
+    let sequences = node.all_sources().last().map_or(0, |state| state.tensor.shape[1]);
+    require(sequences > 0 && tokens.is_multiple_of(sequences), "the sequences differ in length")?;
+    Ok(indices.map(|index| node.input(index).reshaped([size, heads, tokens / sequences, sequences])))
+}
+
+pub fn linear_attention(plan: &mut Plan, node: NodeRef) -> Planned {
+    let common = Recurrence::new("linear", by_sequences(node, [0, 2, 1, 3])?, node.input(4));
+    Recurrence { scale: node.float_param(0), ..common }.lower(plan, &node.tensor)
+}
+
+pub fn wkv6(plan: &mut Plan, node: NodeRef) -> Planned {
+    let common = Recurrence::new("wkv6", by_sequences(node, [0, 2, 1, 4])?, node.input(5));
+    let (bonus, [size, heads, ..]) = (node.input(3), common.k.shape);
+    require(bonus.len() == size * heads, "the bonus needs a value for each key of each head")?;
+    Recurrence { others: vec![("bonus", bonus.reshaped([size, heads, 1, 1]))], ..common }.lower(plan, &node.tensor)
+}
+
+pub fn wkv7(plan: &mut Plan, node: NodeRef) -> Planned {
+    let [q, gate, k, v, recall, rewrite] = by_sequences(node, [0, 1, 2, 3, 4, 5])?;
+    let common = Recurrence::new("wkv7", [k, q, v, gate], node.input(6));
+    Recurrence { others: vec![("recall", recall), ("rewrite", rewrite)], ..common }.lower(plan, &node.tensor)
+}
+
+pub fn delta_net(plan: &mut Plan, node: NodeRef) -> Planned {
+    let [q, k, v, gate, rate, initial] = std::array::from_fn(|index| node.input(index));
+    let [size, _, tokens, sequences] = v.shape;
+    let serves_values = |Tensor { shape, .. }: &Tensor| {
+        shape[0] == size && shape[1] > 0 && shape[2] == tokens && sequences.is_multiple_of(shape[3])
+    };
+    require([q, k].iter().all(serves_values), "the queries and keys do not match the values")?;
+    require([gate, rate].iter().all(|gate| gate.shape[1..] == v.shape[1..]), "the gates do not match the values")?;
+    let common = Recurrence::new("delta", [k, q, v, gate], initial);
+    let (scale, slots) = (1.0 / (size as f32).sqrt(), node.params[0] as u64);
+    Recurrence { others: vec![("rate", rate)], scale, slots, ..common }.lower(plan, &node.tensor)
+}
+
+pub fn selective_scan(plan: &mut Plan, node: NodeRef) -> Planned {
+    let [initial, v, rate, gate, k, q, ids] = std::array::from_fn(|index| node.input(index));
+    require([initial, v, rate, gate, k, q].iter().all(|tensor| tensor.format == F32), "it takes only f32")?;
+    require(ids.format == I32 && !initial.is_empty(), "there is no state to start from")?;
+    require(v.shape[1].is_multiple_of(k.shape[1]), "the groups of heads differ in size")?;
+    let common = Recurrence::new("scan", [k, q, v, gate], initial);
+    let others = vec![("rate", with_axes(&rate, [3, 0, 1, 2]))];
+    Recurrence { others, ids: Some(ids), slots: node.params[0] as u64, ..common }.lower(plan, &node.tensor)
+}
