@@ -1,11 +1,7 @@
 //! Ops that work on whole rows.
 
-use crate::graph::format::F32;
 use crate::graph::{NodeRef, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
-
-/// The longest row that sorting by counting takes.
-const MAX_SORTED: u64 = 4096;
 
 /// A launch with a team of threads for each row; see `shaders/lib/rows.wgsl`.
 fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access) -> Launch {
@@ -90,21 +86,5 @@ pub fn soft_max(plan: &mut Plan, node: NodeRef) -> Planned {
             launch.reads_list("sinks", &sinks, Access::Values);
         }
         plan.launch(&launch)
-    })
-}
-
-pub fn argsort(plan: &mut Plan, node: NodeRef) -> Planned {
-    let src = node.input(0);
-    require(src.format == F32, "it takes only f32")?;
-    require(src.shape[0] <= MAX_SORTED, "rows of more than 4096 values are not sorted")?;
-    plan.in_windows(src.shape, 1, |plan, window| {
-        plan.launch(
-            Launch::new("argsort", tuning::THREADS)
-                .items(window.of(&src).len())
-                .option("descending", node.params[0] == 1)
-                .param("shape", window.shape)
-                .reads("src", &window.of(&src), Access::Values)
-                .writes("dst", &window.of(&node.tensor), Access::Words),
-        )
     })
 }
