@@ -36,6 +36,10 @@ fn coordinates(index: u32, shape: vec4<u32>) -> vec4<u32> {
     return vec4(index - y * shape.x, y - z * shape.y, z - w * shape.z, w);
 }
 
+// A constant that the compiler cannot see through. An instruction holds only one literal, so logic with two
+// takes two instructions unless one comes from a register.
+fn opaque(bits: u32) -> u32 { return bits ^ (p.groups >> 31); }
+
 fn sum_of(v: vec4<f32>) -> f32 { return (v.x + v.y) + (v.z + v.w); }
 fn max_of(v: vec4<f32>) -> f32 { return max(max(v.x, v.y), max(v.z, v.w)); }
 

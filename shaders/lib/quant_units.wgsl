@@ -90,7 +90,7 @@ fn {{ n }}_values(raw: Raw, unit: u32) -> array<vec4<f32>, {{ 2 * run_quads }}> 
 #if uses_matrices
 fn {{ n }}_narrow(bytes: u32) -> vec4<f16> {
     // As above, in the mantissa of 2^10.
-    let bits = ((vec2(bytes, bytes >> 8) & vec2(0x00ff00ffu)) ^ vec2(select(0x64006400u, 0x64806480u, {{ n }}_SIGNED)));
+    let bits = ((vec2(bytes, bytes >> 8) & vec2(0x00ff00ffu)) ^ vec2(opaque(select(0x64006400u, 0x64806480u, {{ n }}_SIGNED))));
     return vec4(bitcast<vec2<f16>>(bits.x), bitcast<vec2<f16>>(bits.y)) - select(1024.0h, 1152.0h, {{ n }}_SIGNED);
 }
 

@@ -35,7 +35,7 @@ fn nibble_quants(bytes: Run, scale: vec2<f32>, offset: vec2<f32>) -> Quants {
 #else
     // Left where they are, the high nibbles make signed bytes of 16 * (nibble - 8). That saves the shifts, but
     // a sixteenth of the scale could be too small for f16.
-    let high = (bytes ^ Run(0x80808080)) & Run(0xf0f0f0f0);
+    let high = (bytes & Run(0xf0f0f0f0)) ^ Run(opaque(0x80808080));
     return Quants(byte_fields(bytes, 0, 4), high, scale * vec2(1.0, 0.0625), offset - vec2(0.0, 8.0 * scale.y));
 #endif
 }

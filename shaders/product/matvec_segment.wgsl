@@ -71,54 +71,46 @@ fn run{{ s }}(group: u32, thread: u32) {
     let tasks = tasks{{ s }}();
     let units = (p.depth + {{ 8 * quads - 1 }}) / {{ 8 * quads }};
     let team_offset = thread / LANES * spread;
+    let turn_stride = spread * (THREADS / LANES);
 
-#if staged_pieces and x != 2
+#if staged_pieces
     let early = begin_staging(site, thread);
-#if stage_first
-    let factor = finish_staging(site, thread, early, column);
 #endif
-#endif
+    // Each fetch has a condition of its own, which also stops compilers from putting it off until it is used.
     var rows = weight_rows{{ s }}(turn + team_offset, read_site);
-    var fetched = fetch{{ s }}(rows, 0, lane);
-#if x == 2
-    let factor = 1.0;
-#elif not staged_pieces
-    let factor = input_factor(site, column);
-#elif not stage_first
-    let factor = finish_staging(site, thread, early, column);
-#endif
+    var fetched: Fetched;
+    if turn + team_offset < tasks { fetched = fetch{{ s }}(rows, 0, lane); }
+    let factor = {{ "finish_staging(site, thread, early, column)" if staged_pieces else "input_factor(site, column)" }};
 
     // A sum across a team that is wider than a subgroup has barriers, so all teams take as many turns as the first.
-#set pace = "turn" if lanes > caps.subgroup else "turn + team_offset"
-    if {{ pace }} >= tasks { return; }
-    loop {
+    for (; turn{{ "" if lanes > caps.subgroup else " + team_offset" }} < tasks; turn += turn_stride) {
         let task = turn + team_offset;
         let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), site.matrix));
+        let next_rows = weight_rows{{ s }}(task + turn_stride, read_site);
         var sums = Sums();
         var start = 0u;
         loop {
+            let current = fetched;
+            let is_last = start + LANES * DEPTH >= units;
+#macro fetch_next()
+            rows = select(rows, next_rows, is_last);
+            if select(task, task + turn_stride, is_last) < tasks {
+                fetched = fetch{{ s }}(rows, select(start + LANES * DEPTH, 0, is_last), lane);
+            }
+#endmacro
 #if prefetch
-            let current = fetched;
-            let more = start + LANES * DEPTH < units;
-            if !more { rows = weight_rows{{ s }}(task + spread * (THREADS / LANES), read_site); }
-            fetched = fetch{{ s }}(rows, select(0, start + LANES * DEPTH, more), lane);
-#else
-            let current = fetched;
+{{ fetch_next() }}
 #endif
 #for d in range(depth)
-#if x == 3
-            sums[0].x += bitcast<f32>(current.a[{{ d }}].low.x ^ current.b[{{ d }}].low.y ^ current.a[{{ d }}].head.x ^ current.b[{{ d }}].head.x ^ current.a[{{ d }}].high.x ^ current.b[{{ d }}].high.x);
-#else
             if {{ "true" if whole_steps else "start + lane + " ~ d ~ " * LANES < units" }} {
                 accumulate{{ s }}(&sums, site, start, lane + {{ d }} * LANES, current.a[{{ d }}], current.b[{{ d }}]);
             }
-#endif
 #endfor
-            start += LANES * DEPTH;
-            if start >= units { break; }
 #if not prefetch
-            fetched = fetch{{ s }}(rows, start, lane);
+{{ fetch_next() }}
 #endif
+            if is_last { break; }
+            start += LANES * DEPTH;
         }
         var own = task_sum(sums[0], thread);
 #for c in range(1, columns)
@@ -127,11 +119,5 @@ fn run{{ s }}(group: u32, thread: u32) {
         if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) {
             store{{ s }}(task, select(vec2(0.0), own * factor, has_matrix(site)) + extras.addend, extras);
         }
-        turn += spread * (THREADS / LANES);
-        if {{ pace }} >= tasks { break; }
-#if not prefetch
-        rows = weight_rows{{ s }}(turn + team_offset, read_site);
-        fetched = fetch{{ s }}(rows, 0, lane);
-#endif
     }
 }

@@ -22,7 +22,7 @@ fn run{{ s }}(group: u32, thread: u32) {
 
     for (var step = tile.first_step; step < tile.end_step; step++) {
         workgroupBarrier();
-        stage_weights{{ s }}(&loader, step, thread);
+        stage_weights{{ s }}(decode_weights{{ s }}(&loader, step, thread), step, thread);
 #for t in range(input_turns)
         if thread < {{ input_items - t * threads }} { input_tile[tile_at(quad, staged_column{{ t }}, TILE_COLUMNS)] = input{{ t }}; }
         input{{ t }} = x_quad(input_row{{ t }}, input_column{{ s }}(step + 1, quad), p.depth);

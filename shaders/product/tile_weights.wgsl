@@ -8,13 +8,16 @@
 struct Loader{{ s }} { rows: array<u32, {{ turns }}>, raw: array<Raw, {{ turns }}> }
 
 // The item's unit within the step, task within the tile, and side.
-fn item{{ s }}(item: u32) -> vec3<u32> { return coordinates(item, vec4({{ step_units }}, TILE_ROWS / 2, 2, 1)).xyz; }
+fn item{{ s }}(thread: u32, turn: u32) -> vec3<u32> {
+    let row = thread / {{ step_units }} + turn * (THREADS / {{ step_units }});
+    return vec3(thread % {{ step_units }}, row % (TILE_ROWS / 2), row / (TILE_ROWS / 2));
+}
 
 fn loader{{ s }}(tile: Tile, thread: u32) -> Loader{{ s }} {
     var loader: Loader{{ s }};
 #for t in range(turns)
     {
-        let item = item{{ s }}(thread + {{ t }} * THREADS);
+        let item = item{{ s }}(thread, {{ t }});
         let rows = weight_rows{{ s }}(tile.first_task + item.y, tile.site);
         loader.rows[{{ t }}] = select(rows.x, rows.y, item.z == 1);
     }
@@ -26,7 +29,7 @@ fn loader{{ s }}(tile: Tile, thread: u32) -> Loader{{ s }} {
 fn fetch_weights{{ s }}(loader: ptr<function, Loader{{ s }}>, step: u32, thread: u32) {
 #for t in range(turns)
     if {{ "true" if (t + 1) * threads <= items else "thread < " ~ (items - t * threads) }} {
-        let item = item{{ s }}(thread + {{ t }} * THREADS);
+        let item = item{{ s }}(thread, {{ t }});
         let unit = min(step * {{ step_units }} + item.x, (p.depth - 1) / {{ 8 * quads }});
 #if gated
         if item.z == 1 {
@@ -40,13 +43,19 @@ fn fetch_weights{{ s }}(loader: ptr<function, Loader{{ s }}>, step: u32, thread:
 #endfor
 }
 
-fn stage_weights{{ s }}(loader: ptr<function, Loader{{ s }}>, step: u32, thread: u32) {
+alias Decoded{{ s }} = array<array<vec4<{{ "f16" if uses_matrices else "f32" }}>, {{ 2 * quads }}>, {{ turns }}>;
+
+fn decode_weights{{ s }}(loader: ptr<function, Loader{{ s }}>, step: u32, thread: u32) -> Decoded{{ s }} {
+    let unit = step * {{ step_units }} + thread % {{ step_units }};
+    return array({% for t in range(turns) %}{{ first }}_{{ "halves" if uses_matrices else "values" }}((*loader).raw[{{ t }}], unit), {% endfor %});
+}
+
+fn stage_weights{{ s }}(decoded: Decoded{{ s }}, step: u32, thread: u32) {
 #for t in range(turns)
     if {{ "true" if (t + 1) * threads <= items else "thread < " ~ (items - t * threads) }} {
-        let item = item{{ s }}(thread + {{ t }} * THREADS);
-        let values = {{ first }}_{{ "halves" if uses_matrices else "values" }}((*loader).raw[{{ t }}], step * {{ step_units }} + item.x);
+        let item = item{{ s }}(thread, {{ t }});
 #for i in range(2 * quads)
-        stage_weight_quad(step, item.y, item.z, item.x * {{ 2 * quads }} + {{ i }}, values[{{ i }}]);
+        stage_weight_quad(step, item.y, item.z, item.x * {{ 2 * quads }} + {{ i }}, decoded[{{ t }}][{{ i }}]);
 #endfor
     }
 #endfor

@@ -70,7 +70,7 @@ impl Device {
         };
         #[cfg(not(target_vendor = "apple"))]
         let tuned =
-            (adapter.settings.tier == Tier::Best).then(|| super::vulkan::open(&adapter.inner, &descriptor)).flatten();
+            (adapter.settings.tier == Tier::Best).then(|| super::vulkan::open_for_compute(&adapter.inner, &descriptor)).flatten();
         #[cfg(target_vendor = "apple")]
         let tuned = None;
         let plain = || pollster::block_on(adapter.inner.request_device(&descriptor)).map_err(|error| error.to_string());

@@ -65,50 +65,28 @@ pub fn memory(adapter: &wgpu::Adapter) -> Option<(u64, Option<u64>)> {
     })
 }
 
-/// Opens a Vulkan adapter without the driver's bounds check on every access, and on a queue that only computes.
-/// `None` for an adapter of another API.
-pub fn open(
+/// Opens a Vulkan adapter on a queue that only computes, where barriers cost less and matrix products ran a
+/// quarter faster. `None` if it has no such queue.
+pub fn open_for_compute(
     adapter: &wgpu::Adapter,
     descriptor: &wgpu::DeviceDescriptor,
 ) -> Option<Result<(wgpu::Device, wgpu::Queue), String>> {
-    // SAFETY: the adapter is only asked to open a device, which is handed back to wgpu.
+    // SAFETY: the adapter is only queried, and asked to open a device that is handed back to wgpu.
     let raw = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
-    let (instance, physical) = (raw.shared_instance().raw_instance(), raw.raw_physical_device());
+    let instance = raw.shared_instance().raw_instance();
     // SAFETY: the device belongs to the instance.
-    let families = unsafe { instance.get_physical_device_queue_family_properties(physical) };
-    let only_computes =
-        |flags: vk::QueueFlags| flags.contains(vk::QueueFlags::COMPUTE) && !flags.contains(vk::QueueFlags::GRAPHICS);
-    let family = families.iter().position(|family| only_computes(family.queue_flags)).unwrap_or(0) as u32
-        * crate::plan::tuning::knob("QUEUE", 1) as u32;
-    let queues = [vk::DeviceQueueCreateInfo::default().queue_family_index(family).queue_priorities(&[1.0])];
-
-    let robust = crate::plan::tuning::knob("ROBUST", 0) == 1;
-    let mut extensions = raw.required_device_extensions(descriptor.required_features);
-    extensions.retain(|&name| robust || name != ash::ext::robustness2::NAME);
-    let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
-    let mut features = raw.physical_device_features(&extensions, descriptor.required_features);
-    let core = features.get_core().robust_buffer_access(robust);
-    let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&names);
-    let info = features.add_to_device_create(info).enabled_features(&core);
-
+    let families = unsafe { instance.get_physical_device_queue_family_properties(raw.raw_physical_device()) };
+    let kinds = vk::QueueFlags::COMPUTE | vk::QueueFlags::GRAPHICS;
+    let family = families.iter().position(|family| family.queue_flags & kinds == vk::QueueFlags::COMPUTE)?;
+    let choose_queue = Box::new(|arguments: wgpu::hal::vulkan::CreateDeviceCallbackArgs| {
+        arguments.queue_create_infos[0].queue_family_index = family as u32;
+    });
     let wgpu::DeviceDescriptor { required_features, required_limits, memory_hints, .. } = descriptor;
-    let open = || {
-        // SAFETY: the device has what wgpu would have enabled, but for robustness. wgpu needs that only to contain
-        // shaders that stray from their bindings, and this device runs none but ours, which do not.
-        unsafe {
-            let device = instance.create_device(physical, &info, None)?;
-            let device = raw.device_from_raw(
-                device,
-                None,
-                &extensions,
-                *required_features,
-                required_limits,
-                memory_hints,
-                family,
-                0,
-            )?;
-            Ok(adapter.create_device_from_hal(device, descriptor)?)
-        }
-    };
-    Some(open().map_err(|error: Box<dyn std::error::Error>| error.to_string()))
+    // SAFETY: the queue can compute and copy, which is all that is asked of it, and the device that wgpu gets
+    // comes from this adapter and this descriptor.
+    Some(unsafe {
+        raw.open_with_callback(*required_features, required_limits, memory_hints, Some(choose_queue))
+            .map_err(|error| error.to_string())
+            .and_then(|device| adapter.create_device_from_hal(device, descriptor).map_err(|error| error.to_string()))
+    })
 }

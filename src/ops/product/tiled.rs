@@ -10,6 +10,8 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require
 /// How subgroups share a tile on cooperative matrices.
 struct Matrices {
     column_subgroups: u64,
+    depth_subgroups: u64,
+    buffers: u64,
     direct_input: bool,
 }
 
@@ -42,7 +44,7 @@ impl Tiling {
         if product.ids.is_none() && outer == 1 {
             let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
             let wanted = caps.cores
-                * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 512 })
+                * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 1024 })
                 / tiling.threads;
             let splits = (wanted / tiles).min(product.depth() / 256).clamp(1, 16);
             tiling.splits = 1 << splits.ilog2();
@@ -51,38 +53,32 @@ impl Tiling {
     }
 
     fn on_matrices(columns: u64, side: u64, caps: &Caps) -> Option<Self> {
-        // In matrices: the tile's height and width. Then subgroups down and across, the step, and direct input.
-        let (height, width, down, across, step, direct_input) = match columns.div_ceil(side) {
+        // In matrices: the tile's height and width. Then subgroups down, across and along the depth.
+        let (height, width, [down, across, along], step, buffers, direct_input) = match columns.div_ceil(side) {
             count if count <= side / 4 => (
-                knob("MS_H", side / 2),
+                knob("MS_H", 4),
                 count.next_power_of_two(),
-                knob("MS_DOWN", 4),
-                1,
-                knob("MS_STEP", 32),
+                [knob("MS_DOWN", 4), 1, knob("MS_ALONG", 2)],
+                knob("MS_STEP", 8 * side),
+                knob("MS_BUFFERS", 1),
                 knob("MS_DIRECT", 0) == 1,
             ),
             _ => (
                 knob("MM_H", side / 2),
                 knob("MM_W", side * side / 32),
-                knob("MM_DOWN", 2),
-                knob("MM_ACROSS", 2),
+                [knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_ALONG", 1)],
                 knob("MM_STEP", 32),
+                knob("MM_BUFFERS", 2),
                 knob("MM_DIRECT", 0) == 1,
             ),
         };
         let (rows, columns) = (height * side, width * side);
         let staged_rows = rows + if direct_input { 0 } else { columns };
-        let shared_bytes = 2 * staged_rows * (step + 8) * 2 + down * across * side * side * 4;
-        let threads = down * across * caps.subgroup;
-        let matrices = Some(Matrices { column_subgroups: across, direct_input });
-        (shared_bytes <= caps.shared_bytes && threads <= caps.max_threads).then_some(Self {
-            rows,
-            columns,
-            step,
-            threads,
-            matrices,
-            splits: 1,
-        })
+        let shared_bytes = buffers * staged_rows * (step + 8) * 2 + down * across * along * side * side * 4;
+        let threads = down * across * along * caps.subgroup;
+        let matrices = Some(Matrices { column_subgroups: across, depth_subgroups: along, buffers, direct_input });
+        let fits = shared_bytes <= caps.shared_bytes && threads <= caps.max_threads;
+        fits.then_some(Self { rows, columns, step, threads, matrices, splits: 1 })
     }
 
     fn in_registers(product: &Product, columns: u64, caps: &Caps) -> Self {
@@ -166,7 +162,8 @@ impl Tiling {
         if let Some(matrices) = &self.matrices {
             launch.option("uses_matrices", true).option("run_quads", 4);
             launch.option("column_subgroups", matrices.column_subgroups).option("direct_input", matrices.direct_input);
-            launch.option("ahead", knob("MM_AHEAD", 2));
+            launch.option("depth_subgroups", matrices.depth_subgroups).option("buffers", matrices.buffers);
+ launch.option("ahead", knob("MM_AHEAD", 2)).option("rolled", knob("MM_ROLLED", 1) == 1);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             product.add_input(launch.option("run_quads", 1));

@@ -92,7 +92,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
         launch
             .option("stagers", stagers)
             .option("share", knob("MV_SHARE", share))
-            .option("stage_first", knob("MV_STAGE_FIRST", 0) == 1);
+            ;
     }
     if staged || !as_bytes {
         product.add_input(&mut launch);
