@@ -1,8 +1,9 @@
 //! Ops whose every result depends on one value of each source.
 
+use super::copy::copy;
 use crate::graph::format::{F32, I32};
-use crate::graph::{NodeRef, Tensor};
-use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
+use crate::graph::{NodeRef, Scratch, Tensor};
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
 
 /// An op, its WGSL in terms of `a` and `b`, and the names of its float parameters by position.
 type Row = (&'static str, &'static str, &'static [&'static str]);
@@ -33,6 +34,8 @@ const MAPS: &[Row] = &[
     ("GELU_QUICK", "gelu_quick(a)", &[]),
     ("GELU_ERF", "gelu_erf(a)", &[]),
     ("SILU", "silu(a)", &[]),
+    ("SILU_BACK", "a * sigmoid(b) * (1.0 + b * sigmoid(-b))", &[]),
+    ("SIGMOID_BACK", "a * sigmoid(b) * sigmoid(-b)", &[]),
     ("HARDSWISH", "a * hard_sigmoid(a)", &[]),
     ("HARDSIGMOID", "hard_sigmoid(a)", &[]),
     ("EXP", "exp(a)", &[]),
@@ -117,11 +120,33 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
             )
         }
     };
-    require(inputs.iter().chain([&node.tensor]).all(|tensor| tensor.format.is_float()), "it takes only floats")?;
-    map(plan, &formula, inputs, node.tensor)
+    match inputs[..] {
+        [a, b] if node.op == "ADD" && a.format.is_quant() => add_to_quants(plan, a, b, node.tensor),
+        _ => map(plan, &formula, inputs, node.tensor),
+    }
+}
+
+pub fn require_floats<'a>(tensors: impl IntoIterator<Item = &'a Tensor>) -> Planned {
+    require(tensors.into_iter().all(|tensor| tensor.format.is_float()), "it takes only floats")
+}
+
+/// `b` repeats to fill the shape of `a`.
+pub fn add(plan: &mut Plan, a: Tensor, b: Tensor, dst: Tensor) -> Planned {
+    map(plan, &Formula { expression: "a + b", params: Vec::new() }, vec![a, b], dst)
+}
+
+/// Decodes, adds, and converts the sums to the result's format.
+fn add_to_quants(plan: &mut Plan, a: Tensor, b: Tensor, dst: Tensor) -> Planned {
+    plan.in_windows(dst.shape, 1, |plan, window| {
+        let sums = ScratchSpace::new(Scratch::Partial).tensor(F32, window.shape);
+        copy(plan, &window.of(&a), &sums)?;
+        add(plan, sums, window.of_repeated(&b, 1..4)?, sums)?;
+        copy(plan, &sums, &window.of(&dst))
+    })
 }
 
 fn map(plan: &mut Plan, formula: &Formula, mut inputs: Vec<Tensor>, mut dst: Tensor) -> Planned {
+    require_floats(inputs.iter().chain([&dst]))?;
     // As one row, short or odd rows still fill quads.
     if dst.is_contiguous() && inputs.iter().all(|input| input.shape == dst.shape && input.is_contiguous()) {
         for tensor in inputs.iter_mut().chain([&mut dst]) {

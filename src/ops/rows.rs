@@ -4,7 +4,7 @@ use crate::graph::{NodeRef, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
 
 /// A launch with a team of threads for each row; see `shaders/lib/rows.wgsl`.
-fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access) -> Launch {
+pub fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access) -> Launch {
     // Few sizes, as each is a pipeline.
     let lanes = [8, 32].into_iter().find(|&lanes| src.shape[0] <= 16 * lanes).unwrap_or(tuning::THREADS);
     let mut launch = Launch::new(kernel, tuning::THREADS);
@@ -38,6 +38,10 @@ impl Norm {
         Self { kind: "rms", epsilon, src, weight, bias: None, dst }
     }
 
+    pub fn layer(epsilon: f32, src: Tensor, dst: Tensor) -> Self {
+        Self { kind: "layer", ..Self::rms(epsilon, src, None, dst) }
+    }
+
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         require(self.src.format.is_float(), "it takes only floats")?;
         plan.in_windows(self.dst.shape, 1, |plan, window| {
@@ -59,11 +63,14 @@ pub fn norm(plan: &mut Plan, node: NodeRef) -> Planned {
 
 pub fn sum_rows(plan: &mut Plan, node: NodeRef) -> Planned {
     let src = node.input(0);
+    scaled_sums(plan, &src, if node.op == "MEAN" { 1.0 / src.shape[0] as f32 } else { 1.0 }, &node.tensor)
+}
+
+pub fn scaled_sums(plan: &mut Plan, src: &Tensor, scale: f32, dst: &Tensor) -> Planned {
     require(src.format.is_float(), "it takes only floats")?;
-    let scale = if node.op == "MEAN" { 1.0 / src.shape[0] as f32 } else { 1.0 };
     plan.in_windows(src.shape, 1, |plan, window| {
-        let dst = window.along(&node.tensor, 1..4);
-        plan.launch(by_rows("sum_rows", &window.of(&src), &dst, Access::Values).param("scale", scale))
+        let dst = window.along(dst, 1..4);
+        plan.launch(by_rows("sum_rows", &window.of(src), &dst, Access::Values).param("scale", scale))
     })
 }
 
