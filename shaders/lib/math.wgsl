@@ -1,6 +1,7 @@
 // Scalar functions that WGSL lacks, or leaves too loose to match C's.
 
-fn sigmoid(x: f32) -> f32 { return 1.0 / (1.0 + exp(min(-x, 87.0))); }
+// Where the exponential would overflow the result is zero, so that multiplying it by `x` leaves zero too.
+fn sigmoid(x: f32) -> f32 { return select(1.0 / (1.0 + exp(min(-x, 87.0))), 0.0, x < -87.0); }
 
 // Some drivers' tanh overflows to NaN on large arguments.
 fn safe_tanh(x: f32) -> f32 { return tanh(clamp(x, -15.0, 15.0)); }
