@@ -41,6 +41,8 @@ done
 
 if [[ $pack ]]; then
     make_bundle "$pack"
+    # The peer's shaders are two thirds of the folder.
+    gzip -f "$pack/bin/vulkan-peer.so"
     say "On the other machine, run: DIR/scripts/bench.sh --prebuilt DIR"
     exit
 fi
@@ -48,6 +50,7 @@ fi
 if [[ $prebuilt ]]; then
     [[ -x $prebuilt/bin/llama-bench ]] || die "$prebuilt was not made by scripts/bench.sh --pack"
     python3 -c 'import numpy' 2>/dev/null || die "--prebuilt needs python3 with numpy"
+    [[ ! -e $prebuilt/bin/vulkan-peer.so.gz ]] || gunzip -f "$prebuilt/bin/vulkan-peer.so.gz"
     python=python3
 else
     python_packages numpy

@@ -59,7 +59,7 @@ for tier in best baseline; do
     check "op sample, $tier tier" in_tier $tier profiled op_sample
     check "transfers, $tier tier" in_tier $tier "$BIN/test-wgpu-transfers"
     check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights"
-    check "f16 overflow, $tier tier" in_tier $tier "$BIN/test-wgpu-overflow"
+    check "f16 overflow, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-overflow"
     check "attention, $tier tier" in_tier $tier "$BIN/test-wgpu-attention"
     check "synthetic models, $tier tier" in_tier $tier "$BIN/test-wgpu-synthetic-models" "$SYNTHETIC_MODELS"/*.gguf
 done
