@@ -15,14 +15,18 @@ const LOWEST = -3.0e38;
 const LOG2_E = 1.4426950408889634;
 
 struct Params {
-#for name, type in params
-    {{ name }}: {{ type }},
+#for param in params
+    {{ param.name }}: {{ param.kind }},
 #endfor
 }
 #if immediates
-var<immediate> p: Params;
+var<immediate> {{ "given" if specialised else "p" }}: Params;
 #else
-@group(0) @binding({{ bindings|length }}) var<uniform> p: Params;
+@group(0) @binding({{ bindings|length }}) var<uniform> {{ "given" if specialised else "p" }}: Params;
+#endif
+#if specialised
+// Compilers see through this copy, and fold the values that are known.
+var<private> p: Params;
 #endif
 #for binding in bindings
 @group(0) @binding({{ loop.index0 }}) var<storage, {{ binding.access }}> memory{{ loop.index0 }}: array<{{ binding.element }}>;
@@ -46,7 +50,7 @@ fn max_of(v: vec4<f32>) -> f32 { return max(max(v.x, v.y), max(v.z, v.w)); }
 #if decodes
 #include "lib/units.wgsl"
 #endif
-#for n, o in operands|items if bindings[o.binding].element != "vec4<f16>"
+#for n, o in operands|items
 #include "lib/memory.wgsl"
 #if o.kind != "quant"
 #include "lib/scalars.wgsl"
@@ -65,6 +69,9 @@ fn main(
     @builtin(num_workgroups) grid: vec3<u32>,
     @builtin(local_invocation_index) thread: u32,
 ) {
+#for param in params if specialised
+    p.{{ param.name }} = {{ param.value or "given." ~ param.name }};
+#endfor
     let group = id.x + id.y * grid.x;
     if group < p.groups {
         run(group, thread);

@@ -14,8 +14,8 @@
     let late = part / 4;
     let shift = part / 2 % 2 * 16;
     let low = select(raw.head.yz, raw.head.ww, late == 1) >> vec2(shift, shift + 4 * late);
-    let nibbles = vec2(opaque(0x0f0f));
-    let pairs = (low & nibbles) | ((raw.head.yz >> vec2(shift + 2 * late)) & ~nibbles);
+    let high = raw.head.yz >> vec2(shift + 2 * late);
+    let pairs = high ^ ((low ^ high) & vec2(0x0f0fu));
     let factors = unpack2x16float(raw.head.x);
     let scale = vec2(factors.x, factors.x / 256) * vec2<f32>(pairs.xx & vec2(0x3fu, 0x3f00u));
     let offset = vec2(factors.y, factors.y / 256) * vec2<f32>(pairs.yy & vec2(0x3fu, 0x3f00u));

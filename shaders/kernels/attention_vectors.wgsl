@@ -11,9 +11,18 @@ const HEADS = {{ heads }}u;
 #set value_turns = (value_size + 8 * lanes - 1) // (8 * lanes)
 
 {{ team_reduction("key_sum", "vec4<f32>", lanes) }}
-{{ team_reduction("head_max", "f32", threads, "max") }}
-var<workgroup> team_sums: array<vec4<f32>, THREADS * 2>;
-var<workgroup> team_totals: array<f32, TEAMS>;
+
+// The teams' sums meet in rounds of SLOTS slots; a slot is one head's turn through a value.
+#set slots = [heads * value_turns, most_slots]|min
+const SLOTS = {{ slots }}u;
+var<workgroup> team_sums: array<vec4<f32>, SLOTS * THREADS * 2>;
+var<workgroup> team_states: array<vec2<f32>, HEADS * TEAMS>;
+
+fn part_state(at: vec2<u32>, team: u32) -> vec2<f32> { return team_states[at.x * TEAMS + team]; }
+fn part_sums(at: vec2<u32>, team: u32) -> vec4<f32> { return team_sums[at.y + team * LANES * 2]; }
+#set joiners = [[threads // (2 * lanes * slots), caps.subgroup, 8]|min, 1]|max
+#set joiners = 8 if joiners >= 8 else 4 if joiners >= 4 else 2 if joiners >= 2 else 1
+#include "attention/join.wgsl"
 
 // Hidden entries of a cache may hold anything, and zero times NaN is NaN.
 fn unless_hidden(raw: Raw, visible: bool) -> Raw {
@@ -21,9 +30,6 @@ fn unless_hidden(raw: Raw, visible: bool) -> Raw {
 }
 
 fn run(group: u32, thread: u32) {
-#if x == 1 or x == 4
-    if p.keys > 0 { return; }
-#endif
     let index = coordinates(group, vec4(p.heads / HEADS, p.splits, p.tokens, 0x7fffffff));
     let query = vec3(index.z, index.x * HEADS, index.w);
     let lane = thread % LANES;
@@ -100,34 +106,29 @@ fn run(group: u32, thread: u32) {
     }
 
 #for h in range(heads)
-    {
-        let most = head_max(state{{ h }}.x, thread);
-        let decay = exp2(state{{ h }}.x - most);
-#for t in range(value_turns)
-#if t
+    if lane == 0 { team_states[{{ h }} * TEAMS + team] = state{{ h }}; }
+#endfor
+    for (var first = 0u; first < {{ heads * value_turns }}; first += SLOTS) {
+#for slot in range(heads * value_turns)
+        if first == {{ slot // slots * slots }} {
+#for i in range(2)
+            team_sums[({{ slot % slots }} * TEAMS + team) * LANES * 2 + {{ i }} * LANES + lane] = sums{{ slot // value_turns }}_{{ slot % value_turns }}[{{ i }}];
+#endfor
+        }
+#endfor
+        workgroupBarrier();
+        for (var item = thread / JOINERS; item < min(SLOTS, {{ heads * value_turns }} - first) * LANES * 2; item += THREADS / JOINERS) {
+            let slot = item / (LANES * 2);
+            let head = (first + slot) / {{ value_turns }};
+            let joined = join(vec2(head, slot * THREADS * 2 + item % (LANES * 2)), TEAMS, thread);
+            let columns = v_columns((first + slot) % {{ value_turns }} * LANES + item % LANES);
+            let column = select(columns.x, columns.y, item % (LANES * 2) >= LANES);
+            if thread % JOINERS == 0 && column < VALUE_SIZE {
+                store_result(query + vec3(0, head, 0), index.y, column, joined.sums, joined.state);
+            }
+        }
+#if slots < heads * value_turns
         workgroupBarrier();
 #endif
-        if lane == 0 { team_totals[team] = state{{ h }}.y * decay; }
-        team_sums[team * LANES * 2 + lane] = sums{{ h }}_{{ t }}[0] * decay;
-        team_sums[team * LANES * 2 + lane + LANES] = sums{{ h }}_{{ t }}[1] * decay;
-        workgroupBarrier();
-        combine(query + vec3(0, {{ h }}, 0), index.y, {{ t }}, most, thread);
-#endfor
     }
-#endfor
-}
-
-fn combine(query: vec3<u32>, split: u32, turn: u32, most: f32, thread: u32) {
-    let columns = v_columns(thread % LANES + turn * LANES);
-    let column = select(columns.x, columns.y, thread >= LANES);
-    if thread >= 2 * LANES || column >= VALUE_SIZE { return; }
-    var sums = vec4(0.0);
-    var total = 0.0;
-    for (var team = 0u; team < TEAMS; team += 4) {
-#for i in range(4)
-        sums += team_sums[(team + {{ i }}) * LANES * 2 + thread];
-        total += team_totals[team + {{ i }}];
-#endfor
-    }
-    store_result(query, split, column, sums, vec2(most, total));
 }

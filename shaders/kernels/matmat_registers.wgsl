@@ -12,8 +12,8 @@ var<workgroup> input_tile: array<vec4<f32>, STEP / 4 * TILE_COLUMNS>;
 // The rotation keeps threads that store different quads of one row in different memory banks.
 fn tile_at(quad: u32, row: u32, rows: u32) -> u32 { return quad * rows + (row ^ (quad * 2 % 8)); }
 
-fn stage_weight_quad(step: u32, task: u32, side: u32, quad: u32, values: vec4<f32>) {
-    weight_tile[tile_at(quad, side * (TILE_ROWS / 2) + task, TILE_ROWS)] = values;
+fn stage_weight_quad(item: vec2<u32>, quad: u32, values: vec4<f32>) {
+    weight_tile[tile_at(quad, item.y * (TILE_ROWS / 2) + item.x, TILE_ROWS)] = values;
 }
 
 fn multiply_add(a: vec4<f32>, b: vec4<f32>, x: vec4<f32>, sums: vec2<f32>) -> vec2<f32> {

@@ -18,6 +18,38 @@ struct Fetched { a: array<Raw, DEPTH>, b: array<Raw, DEPTH> }
 alias Sums = array<vec2<f32>, COLUMNS>;
 
 #include "product/staging.wgsl"
+
+#set column_lanes = 1 if columns == 1 else 2 if columns == 2 else 4 if columns <= 4 else 8
+const COLUMN_LANES = {{ column_lanes }}u;
+#if lanes <= caps.subgroup
+// Leaves in lane c the team's totals for column c. While several columns are left, each exchange also halves them.
+fn column_totals(sums: Sums, thread: u32) -> vec2<f32> {
+    var totals = array({% for c in range(column_lanes) %}sums[{{ [c, columns - 1]|min }}], {% endfor %});
+#for distance in [4, 2, 1] if distance < column_lanes
+#for c in range(distance)
+    {
+        let upper = (thread & {{ distance }}) != 0;
+        let given = select(totals[{{ c + distance }}], totals[{{ c }}], upper);
+        totals[{{ c }}] = select(totals[{{ c }}], totals[{{ c + distance }}], upper) + subgroupShuffleXor(given, {{ distance }}u);
+    }
+#endfor
+#endfor
+#for distance in [1, 2, 4, 8, 16, 32] if column_lanes <= distance and distance < lanes
+    totals[0] += subgroupShuffleXor(totals[0], {{ distance }}u);
+#endfor
+    return totals[0];
+}
+#else
 {{ team_reduction("task_sum", "vec2<f32>", lanes) }}
+
+fn column_totals(sums: Sums, thread: u32) -> vec2<f32> {
+    var own = task_sum(sums[0], thread);
+#for c in range(1, columns)
+    own = select(own, task_sum(sums[{{ c }}], thread), thread % LANES == {{ c }});
+#endfor
+    return own;
+}
+#endif
+
 #set segment_body = "product/matvec_segment.wgsl"
 #include "product/segments.wgsl"

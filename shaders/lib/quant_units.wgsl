@@ -96,8 +96,8 @@ fn {{ n }}_narrow(bytes: u32) -> vec4<f16> {
 
 fn {{ n }}_halves(raw: Raw, unit: u32) -> array<vec4<f16>, {{ 2 * run_quads }}> {
     let q = {{ n }}_quants(raw, unit);
-    let scale = vec2<f16>(q.scale);
-    let offset = vec2<f16>(-q.offset);
+    let scale = bitcast<vec2<f16>>(pack2x16float(q.scale));
+    let offset = -bitcast<vec2<f16>>(pack2x16float(q.offset));
     return array(
 #for run, side in [("low", "xxxx"), ("high", "yyyy")]
 #for i in range(run_quads)

@@ -1,43 +1,23 @@
 #include "product/tile_weights.wgsl"
-#set slices = step_depth // caps.matrix // depth_subgroups
-#set input_items = tile_columns * step_depth // 8
-#set input_turns = 0 if direct_input else (input_items + threads - 1) // threads
+#set input_turns = (tile_columns * step_depth // 8 + threads - 1) // threads
 
-#if not direct_input
 // An item of the input is eight values: its column, and its first quad within the step.
 fn input_item{{ s }}(thread: u32, turn: u32) -> vec2<u32> {
     let item = thread / 2 + turn * (THREADS / 2);
-    return vec2(item % TILE_COLUMNS, item / TILE_COLUMNS * 4 + thread % 2 * 2);
+    return vec2(item % TILE_COLUMNS, item / TILE_COLUMNS * 4 % (STEP / 4) + thread % 2 * 2);
 }
 
-fn input_at{{ s }}(tile: Tile, step: u32, item: vec2<u32>) -> u32 {
-#if weights.kind == "quant"
-    return prepared_at(tile, item.x, input_column{{ s }}(step, item.y / 4 * 4)) + item.y % 4 * 8;
-#else
-    return prepared_at(tile, item.x, step * STEP + item.y * 4);
-#endif
+fn fetch_input{{ s }}(tile: Tile, step: u32, thread: u32) -> array<vec4<u32>, {{ input_turns }}> {
+    var input: array<vec4<u32>, {{ input_turns }}>;
+#for t in range(input_turns)
+    {
+        let item = input_item{{ s }}(thread, {{ t }});
+        let piece = {{ "input_column" ~ s ~ "(step, item.y / 4 * 4) / 16" if weights.kind == "quant" else "step * (STEP / 16) + item.y / 4" }};
+        input[{{ t }}] = pieces_vector(((tile.columns * (p.padded_depth / 16) + piece) * TILE_COLUMNS + item.x) * 32 + thread % 2 * 16);
+    }
+#endfor
+    return input;
 }
-#endif
-
-#macro fetch(step, first=true)
-#if x != 5 or first
-        fetch_weights{{ s }}(&loader, {{ step }}, thread);
-#endif
-#for t in range(input_turns) if x != 6 or first
-        if {{ "true" if (t + 1) * threads <= input_items else "thread < " ~ (input_items - t * threads) }} {
-            input{{ t }} = pieces_vector(input_at{{ s }}(tile, {{ step }}, input_item{{ s }}(thread, {{ t }})));
-        }
-#endfor
-#endmacro
-
-#macro load_direct(step, k)
-#for j in range(across)
-        {
-            let at = (p.pieces_at + prepared_at(tile, first_column + {{ j }} * SIDE, input_column{{ s }}({{ step }}, first_quad + {{ k }} * SIDE / 4))) / 8;
-            right{{ k % ahead }}_{{ j }} = coopLoad<Right>(&memory{{ operands.pieces.binding }}[at], 4u);
-        }
-#endfor
-#endmacro
 
 fn run{{ s }}(group: u32, thread: u32) {
     let tile = tile_of(group);
@@ -45,69 +25,51 @@ fn run{{ s }}(group: u32, thread: u32) {
     let subgroup = thread / SUBGROUP;
     let first_row = subgroup % COVER / {{ column_subgroups }} * {{ down }} * SIDE;
     let first_column = subgroup % {{ column_subgroups }} * {{ across }} * SIDE;
-    let first_quad = {{ "subgroup / COVER * " ~ slices ~ " * SIDE / 4" if depth_subgroups > 1 else "0u" }};
+    let first_quad = subgroup / COVER % {{ depth_subgroups }} * (ROUND / 4 / {{ depth_subgroups }});
 #for i in range(down)
 #for j in range(across)
     var sums{{ i }}_{{ j }} = Accumulator();
 #endfor
 #endfor
 
-    var loader = loader{{ s }}(tile, thread);
-#for t in range(input_turns)
-    var input{{ t }}: vec4<u32>;
-#endfor
-#if direct_input
-#for k in range(ahead)
-#for j in range(across)
-    var right{{ k }}_{{ j }}: Right;
-#endfor
-#endfor
+    let rows = item_rows{{ s }}(tile, thread);
+#if prefetch
+    var input = fetch_input{{ s }}(tile, tile.first_step, thread);
+    var fetched = fetch_weights{{ s }}(rows, tile.first_step, thread);
 #endif
-    if tile.first_step < tile.end_step {
-{{ fetch("tile.first_step") }}
-#for k in range(ahead) if direct_input
-{{ load_direct("tile.first_step", k) }}
-#endfor
-    }
-    // Unrolled, the loop would run out of registers.
-    for (var step = tile.first_step; step < tile.end_step; step += {{ "opaque(1)" if rolled else "1" }}) {
-        let decoded = decode_weights{{ s }}(&loader, step, thread);
-#if buffers == 1
-        workgroupBarrier();
+    for (var step = tile.first_step; step < tile.end_step; step++) {
+#if not prefetch
+        let input = fetch_input{{ s }}(tile, step, thread);
+        let fetched = fetch_weights{{ s }}(rows, step, thread);
 #endif
-        stage_weights{{ s }}(decoded, step, thread);
-#for t in range(input_turns)
-        if {{ "true" if (t + 1) * threads <= input_items else "thread < " ~ (input_items - t * threads) }} {
-            let item = input_item{{ s }}(thread, {{ t }});
-            let at = (step % BUFFERS * TILE_COLUMNS + item.x) * PITCH + item.y;
-            input_tiles[at] = bitcast<vec4<f16>>(input{{ t }}.xy);
-            input_tiles[at + 1] = bitcast<vec4<f16>>(input{{ t }}.zw);
-        }
-#endfor
-        if step + 1 < tile.end_step {
-{{ fetch("step + 1", false) }}
-        }
+#for r in range(rounds)
+        let decoded{{ r }} = decode_weights{{ s }}(fetched[{{ r }}], step, {{ r }}, thread);
         workgroupBarrier();
-#for k in range(slices)
+        stage_weights{{ s }}(decoded{{ r }}, thread);
+#for t in range(input_turns) if r == 0
+        stage_input(input_item{{ s }}(thread, {{ t }}), input[{{ t }}]);
+#endfor
+#if prefetch and r == 0
+        if {{ "step + 1 < tile.end_step" if guard else "true" }} { input = fetch_input{{ s }}(tile, min(step + 1, tile.end_step - 1), thread); }
+#endif
+#if prefetch and loop.last
+        if {{ "step + 1 < tile.end_step" if guard else "true" }} { fetched = fetch_weights{{ s }}(rows, min(step + 1, tile.end_step - 1), thread); }
+#endif
+        workgroupBarrier();
+#for k in range(round_depth // caps.matrix // depth_subgroups)
         {
             let quad = first_quad + {{ k }} * SIDE / 4;
 #for j in range(across)
-#if direct_input
-            let right{{ j }} = right{{ k % ahead }}_{{ j }};
-#else
-            let right{{ j }} = coopLoad<Right>(&input_tiles[(step % BUFFERS * TILE_COLUMNS + first_column + {{ j }} * SIDE) * PITCH + quad], PITCH);
-#endif
+            let right{{ j }} = coopLoad<Right>(&input_tile[(first_column + {{ j }} * SIDE) * INPUT_PITCH + {{ r }} * ROUND / 4 + quad], INPUT_PITCH);
 #endfor
 #for i in range(down)
-            let left{{ i }} = coopLoadT<Left>(&weight_tiles[(step % BUFFERS * TILE_ROWS + first_row + {{ i }} * SIDE) * PITCH + quad], PITCH);
+            let left{{ i }} = coopLoadT<Left>(&weight_tile[(first_row + {{ i }} * SIDE) * WEIGHT_PITCH + quad], WEIGHT_PITCH);
 #for j in range(across)
             sums{{ i }}_{{ j }} = coopMultiplyAdd(left{{ i }}, right{{ j }}, sums{{ i }}_{{ j }});
 #endfor
 #endfor
-#if direct_input
-{{ load_direct("step" if k + ahead < slices else "min(step + 1, tile.end_step - 1)", (k + ahead) % slices) }}
-#endif
         }
+#endfor
 #endfor
     }
 

@@ -52,9 +52,6 @@ fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
 }
 
 fn run{{ s }}(group: u32, thread: u32) {
-#if x == 1
-    if p.depth > 0 { return; }
-#endif
     // The tasks of each block of columns are dealt round `spread` workgroups.
     let spread = p.spread{{ s }};
 #if batched or column_blocks
@@ -65,9 +62,8 @@ fn run{{ s }}(group: u32, thread: u32) {
     let site = site_at(vec3(0u));
     var turn = group;
 #endif
-    let read_site = Site(site.place, select(vec2(0u), site.matrix, has_matrix(site)));
     let lane = thread % LANES;
-    let column = min(lane, COLUMNS - 1);
+    let column = min(lane % COLUMN_LANES, COLUMNS - 1);
     let tasks = tasks{{ s }}();
     let units = (p.depth + {{ 8 * quads - 1 }}) / {{ 8 * quads }};
     let team_offset = thread / LANES * spread;
@@ -76,46 +72,32 @@ fn run{{ s }}(group: u32, thread: u32) {
 #if staged_pieces
     let early = begin_staging(site, thread);
 #endif
-    // Each fetch has a condition of its own, which also stops compilers from putting it off until it is used.
-    var rows = weight_rows{{ s }}(turn + team_offset, read_site);
-    var fetched: Fetched;
-    if turn + team_offset < tasks { fetched = fetch{{ s }}(rows, 0, lane); }
+    var rows = weight_rows{{ s }}(turn + team_offset, readable(site));
+    var fetched = fetch{{ s }}(rows, 0, lane);
     let factor = {{ "finish_staging(site, thread, early, column)" if staged_pieces else "input_factor(site, column)" }};
 
     // A sum across a team that is wider than a subgroup has barriers, so all teams take as many turns as the first.
     for (; turn{{ "" if lanes > caps.subgroup else " + team_offset" }} < tasks; turn += turn_stride) {
         let task = turn + team_offset;
         let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), site.matrix));
-        let next_rows = weight_rows{{ s }}(task + turn_stride, read_site);
+        // After its last task a team fetches that one's start again, which is in the cache.
+        let next_rows = weight_rows{{ s }}(select(task, task + turn_stride, task + turn_stride < tasks), readable(site));
         var sums = Sums();
-        var start = 0u;
+        var start = {{ "opaque(0)" if x == 1 else "0u" }};
         loop {
             let current = fetched;
             let is_last = start + LANES * DEPTH >= units;
-#macro fetch_next()
             rows = select(rows, next_rows, is_last);
-            if select(task, task + turn_stride, is_last) < tasks {
-                fetched = fetch{{ s }}(rows, select(start + LANES * DEPTH, 0, is_last), lane);
-            }
-#endmacro
-#if prefetch
-{{ fetch_next() }}
-#endif
+            fetched = fetch{{ s }}(rows, select(start + LANES * DEPTH, 0, is_last), lane);
 #for d in range(depth)
             if {{ "true" if whole_steps else "start + lane + " ~ d ~ " * LANES < units" }} {
                 accumulate{{ s }}(&sums, site, start, lane + {{ d }} * LANES, current.a[{{ d }}], current.b[{{ d }}]);
             }
 #endfor
-#if not prefetch
-{{ fetch_next() }}
-#endif
             if is_last { break; }
             start += LANES * DEPTH;
         }
-        var own = task_sum(sums[0], thread);
-#for c in range(1, columns)
-        own = select(own, task_sum(sums[{{ c }}], thread), lane == {{ c }});
-#endfor
+        let own = column_totals(sums, thread);
         if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) {
             store{{ s }}(task, select(vec2(0.0), own * factor, has_matrix(site)) + extras.addend, extras);
         }

@@ -7,13 +7,13 @@ fn run{{ s }}(group: u32, thread: u32) {
     let task_lane = thread % EDGE;
     let column_lane = thread / EDGE;
     let quad = thread % (STEP / 4);
-    var loader = loader{{ s }}(tile, thread);
+    let rows = item_rows{{ s }}(tile, thread);
 #for t in range(input_turns)
     let staged_column{{ t }} = (thread + {{ t }} * THREADS) / (STEP / 4) % TILE_COLUMNS;
     let input_row{{ t }} = input_row(tile_column(tile.columns, staged_column{{ t }}).place);
     var input{{ t }} = x_quad(input_row{{ t }}, input_column{{ s }}(tile.first_step, quad), p.depth);
 #endfor
-    if tile.first_step < tile.end_step { fetch_weights{{ s }}(&loader, tile.first_step, thread); }
+    var fetched = fetch_weights{{ s }}(rows, tile.first_step, thread);
 #for i in range(down)
 #for j in range(across)
     var sums{{ i }}_{{ j }} = vec2(0.0);
@@ -22,12 +22,12 @@ fn run{{ s }}(group: u32, thread: u32) {
 
     for (var step = tile.first_step; step < tile.end_step; step++) {
         workgroupBarrier();
-        stage_weights{{ s }}(decode_weights{{ s }}(&loader, step, thread), step, thread);
+        stage_weights{{ s }}(decode_weights{{ s }}(fetched[0], step, 0, thread), thread);
 #for t in range(input_turns)
         if thread < {{ input_items - t * threads }} { input_tile[tile_at(quad, staged_column{{ t }}, TILE_COLUMNS)] = input{{ t }}; }
         input{{ t }} = x_quad(input_row{{ t }}, input_column{{ s }}(step + 1, quad), p.depth);
 #endfor
-        fetch_weights{{ s }}(&loader, step + 1, thread);
+        fetched = fetch_weights{{ s }}(rows, min(step + 1, tile.end_step - 1), thread);
         workgroupBarrier();
         for (var k = 0u; k < STEP / 4; k++) {
 #for i in range(down)

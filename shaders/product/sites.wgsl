@@ -17,6 +17,9 @@ fn site_at(place: vec3<u32>) -> Site {
 
 fn has_matrix(site: Site) -> bool { return {{ "site.matrix.x < p.experts" if routed else "true" }}; }
 
+// The site, with a matrix that is safe to read even if it has none.
+fn readable(site: Site) -> Site { return Site(site.place, select(vec2(0u), site.matrix, has_matrix(site))); }
+
 // Experts too large for one binding take several dispatches; the first also writes the zeros.
 fn is_ours(site: Site) -> bool {
     return has_matrix(site){{ " || (site.matrix.x == NO_MATRIX && p.first_expert == 0)" if routed else "" }};

@@ -21,8 +21,10 @@ fn input_quad(site: Site, column: u32, start: u32, quad: u32) -> vec4<f32> { ret
 #endif
 
 #if "norm_weight" in operands
-{{ team_reduction("column_sum", "f32", stagers) }}
-var<workgroup> staged_factors: array<f32, THREADS / STAGERS>;
+#set crew = [stagers, 32]|min
+const CREW = {{ crew }}u;
+{{ team_reduction("crew_sum", "f32", crew) }}
+var<workgroup> crew_squares: array<f32, COLUMNS * STAGERS / CREW>;
 #endif
 
 fn stage_share(column: u32, index: u32, share: Share) {
@@ -47,19 +49,23 @@ fn stage_share(column: u32, index: u32, share: Share) {
 
 fn share_count() -> u32 { return (p.depth + 15) / 16 * (4 / SHARE); }
 
+fn is_stager(thread: u32) -> bool { return thread < COLUMNS * STAGERS && thread % STAGERS < share_count(); }
+
 // A team of STAGERS threads takes each column. Loads come back in order, so the input's first ones are issued
 // before the weights', which then arrive while the input is converted.
 fn begin_staging(site: Site, thread: u32) -> Share {
-    return load_share(input_row(column_place(site, thread / STAGERS)), min(thread % STAGERS, share_count() - 1));
+    var share: Share;
+    if is_stager(thread) { share = load_share(input_row(column_place(site, thread / STAGERS)), thread % STAGERS); }
+    return share;
 }
 
 // Returns what the sums of `wanted_column` must be multiplied by.
 fn finish_staging(site: Site, thread: u32, first: Share, wanted_column: u32) -> f32 {
     let column = thread / STAGERS;
-    var index = thread % STAGERS;
-    var share = first;
     var squares = 0.0;
-    if column < COLUMNS && index < share_count() {
+    if is_stager(thread) {
+        var index = thread % STAGERS;
+        var share = first;
         loop {
             stage_share(column, index, share);
             squares += share_squares(share);
@@ -68,17 +74,16 @@ fn finish_staging(site: Site, thread: u32, first: Share, wanted_column: u32) -> 
             share = load_share(input_row(column_place(site, column)), index);
         }
     }
-#if "norm_weight" not in operands
+#if "norm_weight" in operands
+    if {{ "column < COLUMNS" if crew <= caps.subgroup else "true" }} {
+        squares = crew_sum(squares, thread);
+        if thread % CREW == 0 && column < COLUMNS { crew_squares[thread / CREW] = squares; }
+    }
+    workgroupBarrier();
+    return norm_factor({% for i in range(stagers // crew) %}{{ " + " if i }}crew_squares[wanted_column * (STAGERS / CREW) + {{ i }}]{% endfor %});
+#else
     workgroupBarrier();
     return 1.0;
-#elif columns == 1 and stagers > caps.subgroup
-    // The sum's own barrier publishes the input.
-    return norm_factor(column_sum(squares, thread));
-#else
-    squares = column_sum(squares, thread);
-    if thread % STAGERS == 0 { staged_factors[column] = norm_factor(squares); }
-    workgroupBarrier();
-    return staged_factors[wanted_column];
 #endif
 }
 
@@ -87,7 +92,7 @@ fn finish_staging(site: Site, thread: u32, first: Share, wanted_column: u32) -> 
 fn store_normed(thread: u32) {
     let site = Site(vec3(0u), vec2(0u));
     let index = vec4(0, thread / STAGERS, 0, 0);
-    let factor = finish_staging(site, thread, begin_staging(site, thread), index.y);
+    let factor = finish_staging(site, thread, begin_staging(site, thread), min(index.y, COLUMNS - 1));
     for (var at = thread % STAGERS * 4; at < p.depth && index.y < p.columns; at += STAGERS * 4) {
         let values = x_quad(x_offset(index), at, p.depth) * factor * norm_weight_quad(0, at, p.depth);
         normed_set_quad(normed_offset(index), at, p.depth, values);

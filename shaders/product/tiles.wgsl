@@ -5,6 +5,7 @@
 
 const TILE_ROWS = {{ tile_rows }}u;
 const STEP = {{ step_depth }}u;
+const ROUND = {{ round_depth }}u;
 
 struct Tile { columns: u32, first_task: u32, split: u32, site: Site, first_step: u32, end_step: u32 }
 

@@ -75,7 +75,6 @@ pub enum Element {
     Vector,
     Word,
     Half,
-    HalfQuad,
     /// For writing less than a word without 16-bit storage.
     Atomic,
 }
@@ -118,6 +117,8 @@ pub struct Key {
     pub bindings: Vec<BindingKey>,
     /// Whether the parameters are immediates, and not a uniform buffer.
     pub immediates: bool,
+    /// For a specialised kernel, the value of each word of the parameter block that is compiled in.
+    pub fixed: Vec<Option<u32>>,
 }
 
 impl Key {

@@ -51,7 +51,8 @@ fn variables(key: &Key, caps: &Caps) -> Value {
         x => crate::plan::tuning::knob("X", 0), // KNOB
         kernel => key.kernel,
         threads => key.threads,
-        params => Value::from_iter(declarations(key).map(|(name, kind)| Value::from(vec![name, kind]))),
+        params => fields(key),
+        specialised => !key.fixed.is_empty(),
         immediates => key.immediates,
         bindings => Value::from_iter(key.bindings.iter().map(binding)),
         operands => Value::from_pairs(key.operands.iter().map(|key| (key.name.to_string(), operand(key)))),
@@ -65,21 +66,23 @@ fn variables(key: &Key, caps: &Caps) -> Value {
     }
 }
 
-/// The names and types in the parameter block.
-fn declarations(key: &Key) -> impl Iterator<Item = (String, String)> {
-    let own = key.params.iter().map(|(name, kind)| {
-        let kind = match kind {
-            ParamType::F32 => "f32".to_owned(),
-            ParamType::U32(1) => "u32".to_owned(),
-            ParamType::U32(words) => format!("vec{words}<u32>"),
-        };
-        (name.to_string(), kind)
-    });
+/// The name and type of each field of the parameter block, and its value if that is compiled in.
+fn fields(key: &Key) -> Value {
     let operands = key.operands.iter().flat_map(|operand| {
         let strides = operand.strided_axes().map(|axis| format!("{}_stride{axis}", operand.name));
         [format!("{}_at", operand.name)].into_iter().chain(strides)
     });
-    own.chain(["groups".to_owned()].into_iter().chain(operands).map(|name| (name, "u32".to_owned())))
+    let implicit = ["groups".to_owned()].into_iter().chain(operands).map(|name| (name, ParamType::U32(1)));
+    let mut fixed = key.fixed.iter();
+    Value::from_iter(key.params.iter().map(|(name, kind)| (name.to_string(), *kind)).chain(implicit).map(|(name, kind)| {
+        let words: Vec<_> = fixed.by_ref().take(kind.words()).flatten().map(|word| format!("{word}u")).collect();
+        let (kind, maker) = match kind {
+            ParamType::F32 => ("f32".to_owned(), "bitcast<f32>"),
+            ParamType::U32(1) => ("u32".to_owned(), ""),
+            ParamType::U32(words) => (format!("vec{words}<u32>"), if words == 2 { "vec2" } else { "vec4" }),
+        };
+        context! { name, kind, value => (!words.is_empty()).then(|| format!("{maker}({})", words.join(", "))) }
+    }))
 }
 
 fn binding(key: &BindingKey) -> Value {
@@ -89,7 +92,6 @@ fn binding(key: &BindingKey) -> Value {
             Element::Vector => "vec4<u32>",
             Element::Word => "u32",
             Element::Half => "f16",
-            Element::HalfQuad => "vec4<f16>",
             Element::Atomic => "atomic<u32>",
         },
     }

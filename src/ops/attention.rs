@@ -80,7 +80,7 @@ impl<'a> Attention<'a> {
         let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
         launch.option("uses_matrices", true).param("sharing", self.sharing());
         let shares = (knob("FA_TILE_GROUPS", 3) * caps.cores / groups).min(self.keys() / 512);
-        Some(Method { launch, groups, key_step: rows, shares })
+        (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: rows, shares })
     }
 
     fn on_vectors(&self, caps: &Caps) -> Method {
@@ -97,12 +97,18 @@ impl<'a> Attention<'a> {
         let most_heads = counts.clone().next_back().unwrap_or(1);
         // Over a short context, waiting counts for more than bytes: spread the heads out and spare the merge.
         let short = self.keys() <= knob("FA_SHORT", 512);
-        let heads = counts.find(|count| short && queries / count <= caps.cores).unwrap_or(most_heads);
+        let heads = counts.find(|count| short && queries / count <= knob("FA_SPREAD", 1) * caps.cores).unwrap_or(most_heads);
 
         let roomy = heads * turns <= 2 && caps.shared_bytes >= 32 << 10;
         let threads = if roomy { caps.max_threads.min(knob("FA_THREADS", 512)) } else { knob("FA_LONG_THREADS", 256) };
         let mut launch = Launch::new("attention_vectors", threads);
         launch.option("lanes", lanes).option("heads", heads);
+        // What is left once the teams' states, and sums across teams without subgroups, have their room.
+        let spare = caps.shared_bytes - 8 * heads * threads / lanes - if lanes > caps.subgroup { 16 * threads } else { 0 };
+        launch.option("most_slots", (spare / (32 * threads)).min(knob("FA_SLOTS", 4)));
+        if self.q.shape[1] == 1 {
+            launch.specialise(&["keys", "split_keys", "splits", "all_splits", "first_split", "last_row", "k", "v", "mask", "key_rows", "partial"]);
+        }
         let (groups, key_step) = (queries / heads, 4 * threads / lanes);
         let shares = if short { 1 } else { (knob("FA_GROUPS", 2) * caps.cores / groups).min(self.keys() / key_step) };
         Method { launch, groups, key_step, shares }
@@ -170,7 +176,7 @@ impl<'a> Attention<'a> {
         plan.launch(
             Launch::new("attention_merge", tuning::THREADS)
                 .items(self.dst.len() / 4 * lanes)
-                .option("lanes", lanes)
+                .option("joiners", lanes)
                 .param("shape", self.dst.shape)
                 .param("all_splits", shares)
                 .reads("partial", &partial, Access::Quads)

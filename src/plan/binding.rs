@@ -7,7 +7,7 @@ use super::{Declined, require};
 use crate::caps::Caps;
 use crate::graph::format::{F16, Kind};
 use crate::graph::{Storage, Tensor};
-use crate::kernels::{BindingKey, Element, Key, OperandKey};
+use crate::kernels::{BindingKey, Element, Key, Name, OperandKey};
 
 /// WebGPU's largest alignment for a binding's offset. Allocations and buffer sizes are multiples of it.
 pub const ALIGNMENT: u64 = 256;
@@ -118,9 +118,6 @@ fn element(shared: &Shared, operands: &[Operand], caps: &Caps) -> Element {
         false => Element::Word,
     };
     let mut members = shared.members.iter().map(|&index| &operands[index]);
-    if members.clone().any(|operand| operand.access == super::Access::Matrices) {
-        return Element::HalfQuad;
-    }
     // Single values can be read out of vectors, but not written into them.
     let has_vectors = members.clone().any(Operand::is_wide);
     let narrowest_write = members.by_ref().filter(|operand| operand.written).map(needed).max();
@@ -137,9 +134,13 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
     // Widest first, which leaves no padding.
     let mut params = launch.params.clone();
     params.sort_by_key(|(_, param)| std::cmp::Reverse(param.kind.words()));
-    let mut words: Vec<u64> =
-        params.iter().flat_map(|(_, param)| &param.words[..param.kind.words()]).copied().collect();
-    words.push(launch.groups);
+    // Each word of the parameter block, and whether it is compiled in.
+    let mut words: Vec<(u64, bool)> = Vec::new();
+    let is_fixed = |name: Name| launch.varying.is_some_and(|varying| !varying.contains(&name.0));
+    for (name, param) in &params {
+        words.extend(param.words[..param.kind.words()].iter().map(|&word| (word, is_fixed(*name))));
+    }
+    words.push((launch.groups, false));
 
     let mut operands = Vec::with_capacity(launch.operands.len());
     for (index, operand) in launch.operands.iter().enumerate() {
@@ -158,13 +159,16 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
             decodes: operand.access == super::Access::Units,
             packed: tensor.packed,
         };
-        words.push(tensor.offset - shared[binding].binding.range.start);
-        words.extend(key.strided_axes().map(|axis| stride(tensor, axis)));
+        // Any other start depends on where the allocator has put the tensor.
+        let start = tensor.offset - shared[binding].binding.range.start;
+        words.push((start, start == 0));
+        words.extend(key.strided_axes().map(|axis| (stride(tensor, axis), is_fixed(operand.name))));
         operands.push(key);
     }
-    words.resize(words.len().next_multiple_of(4), 0);
+    words.resize(words.len().next_multiple_of(4), (0, false));
     let beyond_32_bits = |_| Declined::Because("a size needs more than 32 bits");
-    let words: Vec<u32> = words.into_iter().map(u32::try_from).collect::<Result<_, _>>().map_err(beyond_32_bits)?;
+    let fixed = words.iter().filter(|_| launch.varying.is_some()).map(|&(word, fixed)| fixed.then_some(word as u32)).collect();
+    let words: Vec<u32> = words.into_iter().map(|(word, _)| word.try_into()).collect::<Result<_, _>>().map_err(beyond_32_bits)?;
 
     let bindings = shared.iter().map(|shared| BindingKey {
         writable: is_written(shared.binding.storage, &launch.operands),
@@ -179,6 +183,7 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
             operands,
             bindings: bindings.collect(),
             immediates: 4 * words.len() as u64 <= caps.immediate_bytes,
+fixed,
         },
         params: words,
         groups: launch.groups.try_into().map_err(beyond_32_bits)?,

@@ -16,8 +16,6 @@ pub enum Access {
     Words,
     /// Raw 16-byte vectors, which the op has checked are aligned.
     Vectors,
-    /// Loaded straight into cooperative matrices.
-    Matrices,
 }
 
 #[derive(Clone, Debug)]
@@ -39,7 +37,7 @@ impl Operand {
             tensor.has_contiguous_rows() && tensor.rows_align_to(16) && tensor.shape[0].is_multiple_of(values)
         };
         match self.access {
-            Access::Values | Access::Words | Access::Matrices => false,
+            Access::Values | Access::Words => false,
             Access::Vectors => true,
             Access::Units if format.is_quant() => tensor.packed || (!format.gains_from_packing() && in_vectors(1)),
             Access::Units => in_vectors(8),
@@ -92,13 +90,15 @@ pub struct Launch {
     pub options: Vec<(Name, Choice)>,
     pub params: Vec<(Name, Param)>,
     pub operands: Vec<Operand>,
+    /// See [`Launch::specialise`].
+    pub varying: Option<&'static [&'static str]>,
     last_axis: usize,
 }
 
 impl Launch {
     pub fn new(kernel: &'static str, threads: u64) -> Self {
         let (options, params, operands) = Default::default();
-        Self { kernel, threads, groups: 1, options, params, operands, last_axis: 3 }
+        Self { kernel, threads, groups: 1, options, params, operands, varying: None, last_axis: 3 }
     }
 
     pub fn groups(&mut self, groups: u64) -> &mut Self {
@@ -120,6 +120,13 @@ impl Launch {
     /// A value that the kernel reads as `p.<name>`.
     pub fn param(&mut self, name: impl Into<Name>, value: impl Into<Param>) -> &mut Self {
         self.params.push((name.into(), value.into()));
+        self
+    }
+
+    /// Compiles in every parameter and stride but those of the named parameters and operands. For launches that
+    /// recur with the same values, and are so short that working out addresses is a good part of them.
+    pub fn specialise(&mut self, varying: &'static [&'static str]) -> &mut Self {
+        self.varying = Some(varying).filter(|_| super::tuning::knob("BAKE", 1) == 1);
         self
     }
 

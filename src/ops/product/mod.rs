@@ -113,6 +113,11 @@ impl Product {
         self.segments[0].weights.shape[2]
     }
 
+    /// Whether its matrices are a model's, and so come in few shapes.
+    fn has_weights(&self) -> bool {
+        self.matrices().all(|matrix| matrix.is_weight)
+    }
+
     fn is_batched(&self) -> bool {
         self.ids.is_some() || self.columns[1] * self.columns[2] > 1
     }

@@ -11,15 +11,16 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require
 struct Matrices {
     column_subgroups: u64,
     depth_subgroups: u64,
-    buffers: u64,
-    direct_input: bool,
+    /// Whether a step is loaded while the one before is multiplied.
+    prefetch: bool,
 }
 
 pub struct Tiling {
     rows: u64,
     columns: u64,
-    /// The depth that is staged at a time.
+    /// The depth that is loaded at a time, and the depth that is staged at a time.
     step: u64,
+    round: u64,
     threads: u64,
     matrices: Option<Matrices>,
     /// Shares of the depth, which go to different workgroups.
@@ -44,50 +45,48 @@ impl Tiling {
         if product.ids.is_none() && outer == 1 {
             let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
             let wanted = caps.cores
-                * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 1024 })
+                * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 768 })
                 / tiling.threads;
             let splits = (wanted / tiles).min(product.depth() / 256).clamp(1, 16);
-            tiling.splits = 1 << splits.ilog2();
+            tiling.splits = splits;
         }
         tiling
     }
 
     fn on_matrices(columns: u64, side: u64, caps: &Caps) -> Option<Self> {
         // In matrices: the tile's height and width. Then subgroups down, across and along the depth.
-        let (height, width, [down, across, along], step, buffers, direct_input) = match columns.div_ceil(side) {
+        let (height, width, [down, across, along], rounds, prefetch) = match columns.div_ceil(side) {
             count if count <= side / 4 => (
-                knob("MS_H", 4),
+                knob("MS_H", side / 2),
                 count.next_power_of_two(),
-                [knob("MS_DOWN", 4), 1, knob("MS_ALONG", 2)],
-                knob("MS_STEP", 8 * side),
-                knob("MS_BUFFERS", 1),
-                knob("MS_DIRECT", 0) == 1,
+                [knob("MS_DOWN", 2), knob("MS_ACROSS", 1), knob("MS_ALONG", if count > 2 { 2 } else { side / 4 })],
+                knob("MS_ROUNDS", if count > 2 { 2 } else { side / 4 }),
+                knob("MS_PREFETCH", 0) == 1,
             ),
             _ => (
                 knob("MM_H", side / 2),
                 knob("MM_W", side * side / 32),
                 [knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_ALONG", 1)],
-                knob("MM_STEP", 32),
-                knob("MM_BUFFERS", 2),
-                knob("MM_DIRECT", 0) == 1,
+                1,
+                knob("MM_PREFETCH", 1) == 1,
             ),
         };
-        let (rows, columns) = (height * side, width * side);
-        let staged_rows = rows + if direct_input { 0 } else { columns };
-        let shared_bytes = buffers * staged_rows * (step + 8) * 2 + down * across * along * side * side * 4;
-        let threads = down * across * along * caps.subgroup;
-        let matrices = Some(Matrices { column_subgroups: across, depth_subgroups: along, buffers, direct_input });
+        let (rows, columns, round) = (height * side, width * side, 4 * side);
+        let subgroups = down * across * along;
+        let shared_bytes = 2 * rows * (round + 8) + 2 * columns * (rounds * round + 8) + 4 * subgroups * side * side;
+        let threads = subgroups * caps.subgroup;
+        let matrices = Some(Matrices { column_subgroups: across, depth_subgroups: along, prefetch });
         let fits = shared_bytes <= caps.shared_bytes && threads <= caps.max_threads;
-        fits.then_some(Self { rows, columns, step, threads, matrices, splits: 1 })
+        fits.then_some(Self { rows, columns, step: rounds * round, round, threads, matrices, splits: 1 })
     }
 
     fn in_registers(product: &Product, columns: u64, caps: &Caps) -> Self {
-        let large = Self { rows: 128, columns: 128, step: 16, threads: 256, matrices: None, splits: 1 };
+        let large = Self { rows: 128, columns: 128, step: 16, round: 16, threads: 256, matrices: None, splits: 1 };
         let tiles: u64 = product.segments.iter().map(|segment| large.groups(product, segment)).sum();
         match columns {
-            ..=32 => Self { rows: 64, columns: 32, step: 32, ..large },
+            ..=32 => Self { rows: 64, columns: 32, step: 32, round: 32, ..large },
             65.. if 2 * tiles >= caps.cores => large,
-            _ => Self { rows: 64, columns: 64, step: 32, ..large },
+            _ => Self { rows: 64, columns: 64, step: 32, round: 32, ..large },
         }
     }
 
@@ -141,8 +140,8 @@ impl Tiling {
         let mut prepare = self.launch(product, "prepare", threads, lists);
         product.add_input(prepare.groups(positions).option("form", "halves").param("padded_depth", padded_depth));
         plan.launch(prepare.writes("pieces", &pieces, Access::Vectors).writes("factors", &factors, Access::Values))?;
-        let direct = self.matrices.as_ref().is_some_and(|matrices| matrices.direct_input);
-        launch.reads_list("pieces", &pieces, if direct { Access::Matrices } else { Access::Vectors }).reads_list(
+        
+        launch.reads_list("pieces", &pieces, Access::Vectors).reads_list(
             "factors",
             &factors,
             Access::Values,
@@ -159,14 +158,17 @@ impl Tiling {
         let kernel = if self.matrices.is_some() { "matmat_matrices" } else { "matmat_registers" };
         let mut launch = self.launch(product, kernel, self.threads, lists.as_ref());
         launch.option("tile_rows", self.rows).option("step_depth", self.step).param("splits", self.splits);
+        launch.option("round_depth", self.round).option("whole_steps", product.depth().is_multiple_of(self.step));
         if let Some(matrices) = &self.matrices {
             launch.option("uses_matrices", true).option("run_quads", 4);
-            launch.option("column_subgroups", matrices.column_subgroups).option("direct_input", matrices.direct_input);
-            launch.option("depth_subgroups", matrices.depth_subgroups).option("buffers", matrices.buffers);
- launch.option("ahead", knob("MM_AHEAD", 2)).option("rolled", knob("MM_ROLLED", 1) == 1);
+            launch.option("column_subgroups", matrices.column_subgroups).option("depth_subgroups", matrices.depth_subgroups);
+            launch.option("prefetch", matrices.prefetch).option("guard", knob("MM_GUARD", 0) == 1);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             product.add_input(launch.option("run_quads", 1));
+        }
+        if product.has_weights() {
+            launch.specialise(&["columns", "batches", "column_tiles", "splits", "end", "rope_tokens", "ids", "x", "dst", "addend_a", "addend_b"]);
         }
         product.add_weights(&mut launch);
         product.add_epilogues(&mut launch, |segment| self.groups(product, segment));

@@ -58,21 +58,21 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let [all_columns, batches, outer] = product.columns;
     let columns = if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(8)) };
     let blocks = all_columns.div_ceil(columns) * batches * outer;
-    let threads = caps.max_threads.min(knob("MV_THREADS", if columns > 2 { 512 } else { 1024 }));
+    let threads = caps.max_threads.min(knob("MV_THREADS", if columns > 4 { 512 } else { 1024 }));
     let as_bytes = !product.precise_input && product.matrices().all(|matrix| matrix.format.is_quant());
 
     let pieces = product.depth().div_ceil(PIECE);
     let room = pieces.next_multiple_of(PIECE_BUCKET);
     let for_sums = 3 * 4 * threads / caps.subgroup + 64;
     let staged =
-        columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes.min(knob("MV_SHARED", 1 << 20));
+        columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes && (as_bytes || product.norm.is_some() || knob("MV_STAGE_FLOATS", 1) == 1);
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
     let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
     if product.norm.is_some() && !takes_norm {
         return lower(&product.after_norm(plan)?, plan);
     }
 
-    let all_groups = caps.cores * knob("MV_CORE_THREADS", if columns > 2 { 512 } else { 1024 }) / threads
+    let all_groups = caps.cores * knob("MV_CORE_THREADS", if columns > 4 { 512 } else { 1024 }) / threads
         - u64::from(kept.is_some());
     let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads);
     let mut launch = product.launch("matvec", threads);
@@ -83,16 +83,16 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
         "whole_steps",
         product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes * depth)),
     );
-    launch.option("prefetch", knob("MV_PREFETCH", 0) == 1);
     launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
     if staged {
-        let stagers = threads / columns.next_power_of_two();
         // Lanes that share a piece exchange its scale through shuffles.
-        let share = if caps.subgroup < 4 { 4 } else { (4 * pieces).div_ceil(stagers).next_power_of_two().min(4) };
-        launch
-            .option("stagers", stagers)
-            .option("share", knob("MV_SHARE", share))
-            ;
+        let most = threads / columns.next_power_of_two();
+        let share = if caps.subgroup < 4 { 4 } else { knob("MV_SHARE", (4 * room).div_ceil(most).next_power_of_two().min(4)) };
+        let stagers = (room * 4 / share).next_power_of_two().min(most);
+        launch.option("stagers", stagers).option("share", share);
+    }
+    if product.has_weights() && (blocks == 1 || batches * outer == 1) {
+        launch.specialise(&[]);
     }
     if staged || !as_bytes {
         product.add_input(&mut launch);
