@@ -21,7 +21,8 @@ fn main() {
     let ggml = PathBuf::from(required("GGML_WGPU_GGML_DIR"));
     let headers = [ggml.join("include"), ggml.join("src")];
     println!("cargo::rerun-if-changed=ggml-glue");
-    for header in ["include/ggml.h", "include/ggml-backend.h", "src/ggml-impl.h", "src/ggml-backend-impl.h"] {
+    let private = ["src/ggml-impl.h", "src/ggml-backend-impl.h", "src/ggml-common.h"];
+    for header in ["include/ggml.h", "include/ggml-backend.h"].into_iter().chain(private) {
         println!("cargo::rerun-if-changed={}", ggml.join(header).display());
     }
     let mut build = cc::Build::new();
@@ -35,7 +36,7 @@ fn main() {
     }
     build
         .std("c11")
-        .files(["backend", "buffer", "describe", "registry"].map(|name| format!("ggml-glue/{name}.c")))
+        .files(["backend", "buffer", "codebooks", "describe", "registry"].map(|name| format!("ggml-glue/{name}.c")))
         .define("GGML_WGPU_BUILT_FOR", format!("\"{}\"", required("GGML_WGPU_GGML_VERSION")).as_str())
         .warnings_into_errors(setting("GGML_WGPU_WERROR").is_some_and(|value| value == "1"))
         .compile("ggml-wgpu-glue");

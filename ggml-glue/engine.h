@@ -114,3 +114,6 @@ typedef struct wgpu_Engine {
 extern void *ggml_wgpu_glue_registry(const struct wgpu_Engine *engine);
 
 extern void ggml_wgpu_glue_log(enum wgpu_Level level, const char *message);
+
+// A static table of `ggml-common.h`, or null.
+extern const uint8_t *ggml_wgpu_glue_codebook(const char *name, size_t *size);

@@ -47,6 +47,9 @@ fn opaque(bits: u32) -> u32 { return bits ^ (p.groups >> 31); }
 fn sum_of(v: vec4<f32>) -> f32 { return (v.x + v.y) + (v.z + v.w); }
 fn max_of(v: vec4<f32>) -> f32 { return max(max(v.x, v.y), max(v.z, v.w)); }
 
+#if codebooks is not none
+#include "lib/codebooks.wgsl"
+#endif
 #if decodes
 #include "lib/units.wgsl"
 #endif

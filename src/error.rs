@@ -16,6 +16,8 @@ pub enum Error {
     OutOfMemory(u64),
     #[error("a tensor lies in no buffer of this device")]
     ForeignTensor,
+    #[error("a format needs a codebook, and the host's are not the expected ones")]
+    NoCodebooks,
     #[error("cannot compute {op}: {reason}")]
     Unsupported { op: &'static str, reason: Declined },
     #[error("cannot compile the kernel {kernel}: {reason}")]

@@ -9,6 +9,8 @@
 #set extra_bytes = o.bytes - o.body_bytes
 
 const {{ n }}_SIGNED = {% block signed %}false{% endblock %};
+#block helpers
+#endblock
 
 fn {{ n }}_block(index: u32) -> Block {
 #if o.packed
@@ -43,7 +45,10 @@ fn {{ n }}_sixteen(at: u32) -> vec4<u32> {
 #endif
 }
 
-fn {{ n }}_run(at: u32) -> Run { return {{ n }}_{{ "sixteen" if run_quads == 4 else "word" if o.wide else "four" }}(at); }
+// Four bytes of a block's body, at a multiple of 4 within it.
+fn {{ n }}_body_word(at: u32) -> u32 { return {{ n }}_{{ "word" if o.wide else "four" }}(at); }
+
+fn {{ n }}_run(at: u32) -> Run { return {{ n }}_{{ "sixteen" if run_quads == 4 else "body_word" }}(at); }
 
 fn {{ n }}_fetch(row: u32, unit: u32, count: u32) -> Raw {
     let block = {{ n }}_block(row + unit / {{ parts * slices }});

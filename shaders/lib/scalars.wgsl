@@ -10,6 +10,16 @@ fn {{ n }}_integer(offset: u32) -> i32 {
 }
 #endif
 
+#if o.format == "f8_e4m3"
+// Moved into an f16, the bits are worth 2^-8 of their value. Only all ones carry into the bit that makes a NaN.
+fn {{ n }}_from_word(word: u32) -> vec4<f32> {
+    let bytes = vec2(word, word >> 8);
+    let magnitudes = (bytes & vec2(0x007f007fu)) << vec2(7u);
+    let halves = magnitudes | ((magnitudes + 0x00800080) & vec2(0x40004000u)) | ((bytes & vec2(0x00800080u)) << vec2(8u));
+    return vec4(unpack2x16float(halves.x), unpack2x16float(halves.y)).xzyw * 256.0;
+}
+#endif
+
 fn {{ n }}_from_bits(bits: u32) -> f32 {
 #if o.format == "f32"
     return bitcast<f32>(bits);
@@ -17,6 +27,8 @@ fn {{ n }}_from_bits(bits: u32) -> f32 {
     return unpack2x16float(bits).x;
 #elif o.format == "bf16"
     return bitcast<f32>(bits << 16);
+#elif o.format == "f8_e4m3"
+    return {{ n }}_from_word(bits).x;
 #else
     return f32(extractBits(i32(bits), 0, {{ [o.bytes * 8, 32]|min }}));
 #endif
@@ -34,11 +46,13 @@ fn {{ n }}_from_words(a: u32, b: u32) -> vec4<f32> {
 }
 #endif
 
-#set vectors = o.wide and o.kind == "float" and o.bytes > 1
+#set vectors = o.wide and o.kind == "float"
 // A quad that lies wholly within the row. `column` is a multiple of four.
 fn {{ n }}_inner_quad(row: u32, column: u32) -> vec4<f32> {
 #if vectors and o.bytes == 4
     return bitcast<vec4<f32>>({{ n }}_vector((row + column) * 4));
+#elif vectors and o.bytes == 1
+    return {{ n }}_from_word({{ n }}_word(row + column));
 #elif vectors
     return {{ n }}_from_words({{ n }}_word((row + column) * 2), {{ n }}_word((row + column) * 2 + 4));
 #else
@@ -70,6 +84,12 @@ fn {{ n }}_to_bits(value: f32) -> u32 {
     let bits = bitcast<u32>(value);
     let is_nan = (bits & 0x7fffffff) > 0x7f800000;
     return select((bits + 0x7fff + ((bits >> 16) & 1)) >> 16, (bits >> 16) | 64, is_nan);
+#elif o.format == "f8_e4m3"
+    // Ties go to even, and whatever is too large becomes 448.
+    let bits = bitcast<u32>(value) & 0x7fffffff;
+    let normal = min((bits + 0x7ffff + ((bits >> 20) & 1)) >> 20, (120 << 3) + 0x7e) - (120 << 3);
+    let magnitude = select(normal, u32(round(min(abs(value), 1.0) * 512.0)), bits < (121 << 23));
+    return select(magnitude | ((bitcast<u32>(value) >> 24) & 0x80), 0x7f, bits > 0x7f800000);
 #else
     return u32(i32(value));
 #endif

@@ -23,6 +23,10 @@ struct Block { body: u32, extra: u32 }
 // The f16 at address `at`, out of the word that holds it.
 fn half_in(word: u32, at: u32) -> f32 { return unpack2x16float(word >> (at * 8 % 32)).x; }
 
+// The same for a byte, and for four bytes at an even address out of the words that hold their ends.
+fn byte_in(word: u32, at: u32) -> u32 { return (word >> (at * 8 % 32)) & 0xff; }
+fn word_in(first: u32, last: u32, at: u32) -> u32 { return select((first >> 16) | (last << 16), first, at % 4 == 0); }
+
 // The `width` bits of each byte that start at bit `shift`.
 fn byte_fields(bytes: Run, shift: u32, width: u32) -> Run {
     return (bytes >> Run(shift)) & Run(0x01010101u * ((1u << width) - 1));

@@ -63,4 +63,6 @@ pub struct HostGraph {
 unsafe extern "C" {
     pub fn ggml_wgpu_glue_registry(engine: *const Engine) -> *mut c_void;
     pub fn ggml_wgpu_glue_log(level: Level, message: *const c_char);
+    /// A static table of `ggml-common.h`, or null.
+    pub fn ggml_wgpu_glue_codebook(name: *const c_char, size: *mut usize) -> *const u8;
 }

@@ -5,9 +5,11 @@ use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 
 use super::guard::{c_string, reported, start_logging};
+use super::host::ggml_wgpu_glue_codebook;
 use crate::error::Error;
 use crate::fusion::RULES;
 use crate::gpu::{Adapter, Fusion, adapters};
+use crate::graph::codebook;
 use crate::settings::Settings;
 
 pub struct Gpu {
@@ -33,8 +35,18 @@ pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
     found.unwrap_or_default().into_iter().enumerate().map(|(index, adapter)| Gpu::new(index, adapter)).collect()
 });
 
+/// Empty if the host has none of that name.
+fn host_table(name: &str) -> &'static [u8] {
+    let mut size = 0;
+    // SAFETY: the name is a C string, and both it and `size` outlive the call.
+    let data = unsafe { ggml_wgpu_glue_codebook(c_string(name).as_ptr(), &mut size) };
+    // SAFETY: what is not null is a constant array of `size` bytes.
+    if data.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(data, size) } }
+}
+
 impl Gpu {
-    fn new(index: usize, adapter: Adapter) -> Self {
+    fn new(index: usize, mut adapter: Adapter) -> Self {
+        adapter.codebooks = codebook::buffer_contents(host_table);
         let (info, caps) = (&adapter.info, &adapter.caps);
         let name = format!("WGPU{index}");
         let features = [

@@ -21,6 +21,8 @@ pub struct Adapter {
     pub info: wgpu::AdapterInfo,
     pub caps: Caps,
     pub settings: Settings,
+    /// See [`crate::graph::codebook`]. Without them, a graph with a format that needs one fails.
+    pub codebooks: Option<Vec<u8>>,
     pub(super) inner: wgpu::Adapter,
     pub(super) features: Features,
     pub(super) limits: wgpu::Limits,
@@ -110,7 +112,7 @@ impl Adapter {
                 _ => 64,
             }),
         };
-        Self { info, caps, settings, inner, features, limits, device: OnceLock::new() }
+        Self { info, caps, settings, codebooks: None, inner, features, limits, device: OnceLock::new() }
     }
 
     pub fn is_integrated(&self) -> bool {

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 use wgpu::BufferUsages;
+use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
 use super::Adapter;
 use super::outbox::Outbox;
@@ -42,6 +43,7 @@ pub struct Device {
     pub(super) inner: wgpu::Device,
     pub(super) queue: wgpu::Queue,
     pub(super) pipelines: Pipelines,
+    pub(super) codebooks: Option<wgpu::Buffer>,
     /// Taken before `outbox`, never after.
     pub(super) contents: RwLock<Contents>,
     pub(super) outbox: Mutex<Outbox>,
@@ -69,8 +71,9 @@ impl Device {
             ..Default::default()
         };
         #[cfg(not(target_vendor = "apple"))]
-        let tuned =
-            (adapter.settings.tier == Tier::Best).then(|| super::vulkan::open_for_compute(&adapter.inner, &descriptor)).flatten();
+        let tuned = (adapter.settings.tier == Tier::Best)
+            .then(|| super::vulkan::open_for_compute(&adapter.inner, &descriptor))
+            .flatten();
         #[cfg(target_vendor = "apple")]
         let tuned = None;
         let plain = || pollster::block_on(adapter.inner.request_device(&descriptor)).map_err(|error| error.to_string());
@@ -83,6 +86,9 @@ impl Device {
         Ok(Self {
             caps: adapter.caps.clone(),
             pipelines: Pipelines::default(),
+            codebooks: adapter.codebooks.as_ref().map(|contents| {
+                inner.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage: BufferUsages::STORAGE })
+            }),
             contents: RwLock::default(),
             outbox: Mutex::new(Outbox::new(&inner)),
             spare_readbacks: Mutex::default(),

@@ -9,7 +9,7 @@ use wgpu::BufferUsages;
 use super::Device;
 use super::outbox::UPLOAD_BYTES;
 use super::pipelines::Pipeline;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::graph::Storage;
 use crate::plan::{ALIGNMENT, Dispatch, tuning};
 
@@ -55,6 +55,10 @@ impl Program {
         dispatches: Vec<Dispatch>,
         buffer: impl Fn(Storage) -> Result<wgpu::Buffer>,
     ) -> Result<Self> {
+        let buffer = |storage| match storage {
+            Storage::Codebooks => device.codebooks.clone().ok_or(Error::NoCodebooks),
+            _ => buffer(storage),
+        };
         let pipelines = device.pipelines_for(&dispatches)?;
         let mut uniforms = upload_uniforms(device, &dispatches)?.into_iter();
         let steps = dispatches.into_iter().zip(pipelines).map(|(dispatch, pipeline)| {

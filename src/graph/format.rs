@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::codebook::{self, Codebook};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Float,
@@ -20,20 +22,22 @@ pub struct Format {
     /// Bytes in a block.
     pub bytes: u64,
     /// The bytes of a block that are read 16 at a time. The rest lie wholly before or after them.
+    /// Empty if the fields allow no such cut; then the format is never packed.
     pub body: Range<u64>,
     /// The shader under `shaders/encoders` that writes this format.
     pub encoder: Option<&'static str>,
+    pub codebook: Option<&'static Codebook>,
 }
 
 /// Packing gathers the bodies of this many blocks, which aligns them all to 16 bytes.
 pub const BUNDLE_BLOCKS: u64 = 16;
 
 const fn scalar(name: &'static str, kind: Kind, bytes: u64) -> Format {
-    Format { name, kind, block: 1, bytes, body: 0..bytes, encoder: None }
+    Format { name, kind, block: 1, bytes, body: 0..bytes, encoder: None, codebook: None }
 }
 
 const fn quant(name: &'static str, block: u64, bytes: u64, body: Range<u64>, encoder: Option<&'static str>) -> Format {
-    Format { name, kind: Kind::Quant, block, bytes, body, encoder }
+    Format { name, kind: Kind::Quant, block, bytes, body, encoder, codebook: None }
 }
 
 pub const F32: &Format = &scalar("f32", Kind::Float, 4);
@@ -48,21 +52,43 @@ pub const FORMATS: &[&Format] = &[
     F32,
     F16,
     BF16,
+    &scalar("f8_e4m3", Kind::Float, 1),
     I8,
     &scalar("i16", Kind::Integer, 2),
     I32,
     I64,
+    &quant("q1_0", 128, 18, 2..18, None),
+    &quant("q2_0", 64, 18, 2..18, None),
     &quant("q4_0", 32, 18, 2..18, Some("nibbles")),
     &quant("q4_1", 32, 20, 4..20, Some("nibbles")),
     &quant("q5_0", 32, 22, 6..22, Some("nibbles")),
     &quant("q5_1", 32, 24, 8..24, Some("nibbles")),
     &quant("q8_0", 32, 34, 2..34, Some("q8_0")),
+    &quant("q2_K", 256, 84, 0..80, None),
+    &quant("q3_K", 256, 110, 0..96, None),
     &quant("q4_K", 256, 144, 0..144, None),
     &quant("q5_K", 256, 176, 0..176, None),
     &quant("q6_K", 256, 210, 0..208, None),
+    &quant("tq1_0", 256, 54, 0..48, None),
+    &quant("tq2_0", 256, 66, 0..64, None),
+    &quant("mxfp4", 32, 17, 1..17, None),
+    &quant("nvfp4", 64, 36, 4..36, None),
+    &quant("iq1_s", 256, 50, 2..50, None).indexing(codebook::IQ1),
+    &quant("iq1_m", 256, 56, 0..48, None).indexing(codebook::IQ1),
+    &quant("iq2_xxs", 256, 66, 2..66, None).indexing(codebook::IQ2_XXS),
+    &quant("iq2_xs", 256, 74, 0..0, None).indexing(codebook::IQ2_XS),
+    &quant("iq2_s", 256, 82, 2..82, None).indexing(codebook::IQ2_S),
+    &quant("iq3_xxs", 256, 98, 2..98, None).indexing(codebook::IQ3_XXS),
+    &quant("iq3_s", 256, 110, 0..0, None).indexing(codebook::IQ3_S),
+    &quant("iq4_nl", 32, 18, 2..18, None).indexing(codebook::IQ4),
+    &quant("iq4_xs", 256, 136, 8..136, None).indexing(codebook::IQ4),
 ];
 
 impl Format {
+    const fn indexing(self, codebook: &'static Codebook) -> Self {
+        Self { codebook: Some(codebook), ..self }
+    }
+
     /// The host's sizes must agree too, so that a format that has changed is declined and not misread.
     pub fn find(name: &str, block: u64, bytes: u64) -> &'static Self {
         let known = FORMATS.iter().find(|format| (format.name, format.block, format.bytes) == (name, block, bytes));
@@ -83,7 +109,7 @@ impl Format {
     }
 
     pub fn gains_from_packing(&self) -> bool {
-        self.is_quant() && !self.bytes.is_multiple_of(16)
+        self.is_quant() && !self.body.is_empty() && !self.bytes.is_multiple_of(16)
     }
 
     pub fn row_bytes(&self, values: u64) -> u64 {

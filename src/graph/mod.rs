@@ -1,5 +1,6 @@
 //! A compute graph in plain Rust. Ops and formats go by name, since ggml renumbers them between releases.
 
+pub mod codebook;
 pub mod format;
 mod tensor;
 

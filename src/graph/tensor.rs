@@ -26,6 +26,7 @@ impl Scratch {
 pub enum Storage {
     Buffer(BufferId),
     Scratch(Scratch),
+    Codebooks,
     /// Not allocated yet. Views of one tensor share the number.
     Unplaced(usize),
 }

@@ -77,6 +77,8 @@ pub enum Element {
     Half,
     /// For writing less than a word without 16-bit storage.
     Atomic,
+    /// Pairs of words of the codebooks.
+    Codes,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -57,6 +57,7 @@ fn variables(key: &Key, caps: &Caps) -> Value {
         bindings => Value::from_iter(key.bindings.iter().map(binding)),
         operands => Value::from_pairs(key.operands.iter().map(|key| (key.name.to_string(), operand(key)))),
         decodes => key.operands.iter().any(|operand| operand.decodes),
+        codebooks => key.bindings.iter().position(|binding| binding.element == Element::Codes),
         uses_matrices,
         uses_f16 => uses_matrices || key.bindings.iter().any(|binding| binding.element == Element::Half),
         bundle_blocks => BUNDLE_BLOCKS,
@@ -74,15 +75,17 @@ fn fields(key: &Key) -> Value {
     });
     let implicit = ["groups".to_owned()].into_iter().chain(operands).map(|name| (name, ParamType::U32(1)));
     let mut fixed = key.fixed.iter();
-    Value::from_iter(key.params.iter().map(|(name, kind)| (name.to_string(), *kind)).chain(implicit).map(|(name, kind)| {
-        let words: Vec<_> = fixed.by_ref().take(kind.words()).flatten().map(|word| format!("{word}u")).collect();
-        let (kind, maker) = match kind {
-            ParamType::F32 => ("f32".to_owned(), "bitcast<f32>"),
-            ParamType::U32(1) => ("u32".to_owned(), ""),
-            ParamType::U32(words) => (format!("vec{words}<u32>"), if words == 2 { "vec2" } else { "vec4" }),
-        };
-        context! { name, kind, value => (!words.is_empty()).then(|| format!("{maker}({})", words.join(", "))) }
-    }))
+    Value::from_iter(key.params.iter().map(|(name, kind)| (name.to_string(), *kind)).chain(implicit).map(
+        |(name, kind)| {
+            let words: Vec<_> = fixed.by_ref().take(kind.words()).flatten().map(|word| format!("{word}u")).collect();
+            let (kind, maker) = match kind {
+                ParamType::F32 => ("f32".to_owned(), "bitcast<f32>"),
+                ParamType::U32(1) => ("u32".to_owned(), ""),
+                ParamType::U32(words) => (format!("vec{words}<u32>"), if words == 2 { "vec2" } else { "vec4" }),
+            };
+            context! { name, kind, value => (!words.is_empty()).then(|| format!("{maker}({})", words.join(", "))) }
+        },
+    ))
 }
 
 fn binding(key: &BindingKey) -> Value {
@@ -92,6 +95,7 @@ fn binding(key: &BindingKey) -> Value {
             Element::Vector => "vec4<u32>",
             Element::Word => "u32",
             Element::Half => "f16",
+            Element::Codes => "vec2<u32>",
             Element::Atomic => "atomic<u32>",
         },
     }
@@ -114,6 +118,7 @@ fn operand(key: &OperandKey) -> Value {
         format => format.name,
         bytes => format.bytes,
         block => format.block,
+        codebook => format.codebook.map(|codebook| codebook.offset()),
         body_start => format.body.start,
         body_bytes => format.body.end - format.body.start,
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::graph::format::{F32, I8, I32, I64, Kind};
+use crate::graph::format::{I8, I32, I64, Kind};
 use crate::graph::{NodeRef, Storage, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, require, tuning};
@@ -111,7 +111,6 @@ fn indirect(plan: &mut Plan, mapping: &'static str, table: &Tensor, listed: &Ten
 }
 
 pub fn get_rows(plan: &mut Plan, node: NodeRef) -> Planned {
-    require([F32, I32].contains(&node.tensor.format), "rows are gathered only as f32 or i32")?;
     indirect(plan, "gather", &node.input(0), &node.tensor, &node.input(1))
 }
 

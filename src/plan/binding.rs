@@ -6,7 +6,7 @@ use super::launch::{Launch, Operand};
 use super::{Declined, require};
 use crate::caps::Caps;
 use crate::graph::format::{F16, Kind};
-use crate::graph::{Storage, Tensor};
+use crate::graph::{Storage, Tensor, codebook};
 use crate::kernels::{BindingKey, Element, Key, Name, OperandKey};
 
 /// WebGPU's largest alignment for a binding's offset. Allocations and buffer sizes are multiples of it.
@@ -88,6 +88,10 @@ fn share_bindings(operands: &[Operand], caps: &Caps) -> Result<Vec<Shared>, Decl
             index += 1;
         }
     }
+    if operands.iter().any(Operand::needs_codebook) {
+        let binding = Binding { storage: Storage::Codebooks, range: 0..codebook::buffer_bytes() };
+        shared.push(Shared { binding, members: Vec::new() });
+    }
     while shared.len() > caps.storage_bindings {
         let neighbours = shared.windows(2).map(|pair| (&pair[0].binding, &pair[1].binding)).enumerate();
         let closest = neighbours
@@ -111,6 +115,9 @@ fn is_written(storage: Storage, operands: &[Operand]) -> bool {
 }
 
 fn element(shared: &Shared, operands: &[Operand], caps: &Caps) -> Element {
+    if shared.binding.storage == Storage::Codebooks {
+        return Element::Codes;
+    }
     let needed = |operand: &Operand| match operand.writes_part_of_a_word() {
         true if caps.f16 && operand.tensor.format == F16 && shared.members.len() == 1 => Element::Half,
         true => Element::Atomic,
@@ -167,8 +174,10 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
     }
     words.resize(words.len().next_multiple_of(4), (0, false));
     let beyond_32_bits = |_| Declined::Because("a size needs more than 32 bits");
-    let fixed = words.iter().filter(|_| launch.varying.is_some()).map(|&(word, fixed)| fixed.then_some(word as u32)).collect();
-    let words: Vec<u32> = words.into_iter().map(|(word, _)| word.try_into()).collect::<Result<_, _>>().map_err(beyond_32_bits)?;
+    let fixed =
+        words.iter().filter(|_| launch.varying.is_some()).map(|&(word, fixed)| fixed.then_some(word as u32)).collect();
+    let words: Vec<u32> =
+        words.into_iter().map(|(word, _)| word.try_into()).collect::<Result<_, _>>().map_err(beyond_32_bits)?;
 
     let bindings = shared.iter().map(|shared| BindingKey {
         writable: is_written(shared.binding.storage, &launch.operands),
@@ -183,7 +192,7 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
             operands,
             bindings: bindings.collect(),
             immediates: 4 * words.len() as u64 <= caps.immediate_bytes,
-fixed,
+            fixed,
         },
         params: words,
         groups: launch.groups.try_into().map_err(beyond_32_bits)?,

@@ -46,6 +46,10 @@ impl Operand {
         }
     }
 
+    pub fn needs_codebook(&self) -> bool {
+        self.tensor.format.codebook.is_some() && (self.written || self.access == Access::Units)
+    }
+
     pub fn writes_part_of_a_word(&self) -> bool {
         let raw = matches!(self.access, Access::Words | Access::Vectors);
         self.written && !raw && (self.tensor.format.is_quant() || self.tensor.format.bytes < 4)

@@ -1,7 +1,7 @@
 //! Transformer layers in the forms that llama.cpp builds.
 
 use fastrand::Rng;
-use ggml_wgpu::graph::format::{F16, F32, FORMATS, I32, I64};
+use ggml_wgpu::graph::format::{F16, F32, I32, I64};
 use ggml_wgpu::graph::{Format, NodeId, Tensor};
 
 use crate::builder::{Builder, Leaf, bits, format};
@@ -28,6 +28,10 @@ pub struct Layer {
 
 const EXPERTS_USED: u64 = 3;
 
+/// Those that `execution.rs` can fill with values of a sensible size, with no codebook from a host.
+const WEIGHT_FORMATS: [&str; 11] =
+    ["f32", "f16", "bf16", "q4_0", "q4_1", "q5_0", "q5_1", "q8_0", "q4_K", "q5_K", "q6_K"];
+
 impl Layer {
     pub fn llama_8b() -> Self {
         Self {
@@ -50,7 +54,6 @@ impl Layer {
     }
 
     pub fn random(rng: &mut Rng) -> Self {
-        let weights: Vec<_> = FORMATS.iter().copied().filter(|format| format.is_decodable()).collect();
         let cache_heads = rng.u64(1..=2);
         Self {
             width: 256 * rng.u64(1..=2),
@@ -60,7 +63,7 @@ impl Layer {
             head_size: 64,
             tokens: rng.choice([1, 1, 1, 3, 21, 70]).unwrap(),
             keys: rng.choice([96, 600]).unwrap(),
-            formats: [(); 2].map(|()| *rng.choice(&weights).unwrap()),
+            formats: [(); 2].map(|()| format(rng.choice(WEIGHT_FORMATS).unwrap())),
             cache: format(rng.choice(["f16", "f16", "f16", "f32", "q8_0"]).unwrap()),
             biases: rng.bool(),
             head_norms: rng.bool(),
