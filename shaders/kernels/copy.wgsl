@@ -9,9 +9,7 @@
 #set dst = operands.dst
 
 #if method == "encode"
-#include "lib/math.wgsl"
-var<private> block_values: array<f32, {{ dst.block }}>;
-fn inverse_scale(scale: f32) -> f32 { return select(exact_quotient(1.0, scale), 0.0, scale == 0.0); }
+#include "encoders/common.wgsl"
 #include "encoders/" ~ encoder ~ ".wgsl"
 #endif
 
