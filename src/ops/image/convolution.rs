@@ -1,15 +1,19 @@
 //! Dense, depthwise and transposed convolutions.
 
-use super::patches::overlap_add;
+use super::patches::{overlap_add, unfold};
 use super::sliding::{Images, Sliding, with_axis};
-use crate::graph::format::F32;
+use crate::graph::format::{F16, F32};
 use crate::graph::{NodeRef, Scratch, Shape, Tensor};
 use crate::ops::copy::copy;
 use crate::ops::elementwise::require_floats;
+use crate::ops::product::Product;
 use crate::ops::shaping::gather::{Gather, permuted};
 use crate::ops::shaping::outer_product::{self, SCRATCH_BYTES};
 use crate::plan::windows::chunks;
 use crate::plan::{Declined, Plan, Planned, ScratchSpace, require};
+
+/// From this many filters on, cooperative matrices should repay writing the patches out. An estimate from bandwidth.
+const FILTERS_FOR_MATRICES: u64 = 128;
 
 /// Swaps the first two axes.
 const TRANSPOSED: [usize; 4] = [1, 0, 2, 3];
@@ -23,13 +27,11 @@ fn reshaped(plan: &mut Plan, space: &mut ScratchSpace, tensor: &Tensor, shape: S
     copy(plan, tensor, &copied).map(|()| copied)
 }
 
-/// Asks for a smaller window, cut along its last axes first, while scratch memory would grow too large.
+/// Asks for a smaller window, cut along its last axes first.
+const SMALLER: Declined = Declined::TooLarge { operand: "patches", axis: 3 };
+
 fn require_room(values: u64) -> Planned {
-    if F32.row_bytes(values) <= SCRATCH_BYTES {
-        Ok(())
-    } else {
-        Err(Declined::TooLarge { operand: "patches", axis: 3 })
-    }
+    if F32.row_bytes(values) <= SCRATCH_BYTES { Ok(()) } else { Err(SMALLER) }
 }
 
 struct Convolution {
@@ -54,6 +56,29 @@ impl Convolution {
             })
         })
     }
+
+    /// The patches are the product's input, which it scales into f16's range; weights would be taken as they are.
+    fn on_matrices(&self, plan: &mut Plan) -> Planned {
+        let ([depth, filters, ..], [width, height, layers, _]) = (self.weights.shape, self.sliding.stops);
+        plan.in_windows([width, height, layers, self.dst.shape[2]], 0, |plan, window| {
+            let ([x, y, z, batch], [left, top, front, _]) = (window.shape, window.origin);
+            let stops = x * y * z;
+            require_room((depth + filters) * stops * batch)?;
+            let mut space = ScratchSpace::new(Scratch::Normed);
+            let patches = space.tensor(F32, [depth, x, y, z * batch]);
+            let sums = space.tensor(F32, [filters, stops * batch, 1, 1]);
+            let images = self.images.part(&(0..self.images.first.shape[3]), window.range(3));
+            unfold(plan, &self.sliding.part(window.origin, window.shape), &images, &patches)?;
+            let product = Product::plain(self.weights, patches.reshaped([depth, stops * batch, 1, 1]), sums);
+            product
+                .lower(plan)
+                .map_err(|reason| if let Declined::TooLarge { .. } = reason { SMALLER } else { reason })?;
+            // Windows are cut from the last axis on, so their stops are neighbours.
+            let first = (front * height + top) * width + left;
+            let dst = self.dst.slice(0, first..first + stops).slice(2, window.range(3));
+            copy(plan, &permuted(&sums.reshaped([filters, stops, batch, 1]), TRANSPOSED), &dst)
+        })
+    }
 }
 
 pub fn dense(plan: &mut Plan, node: NodeRef) -> Planned {
@@ -73,7 +98,12 @@ pub fn dense(plan: &mut Plan, node: NodeRef) -> Planned {
         weights: reshaped(plan, &mut space, &weights, [depth, filters, 1, 1])?,
         dst: dst.reshaped([stops, filters, dst.len() / stops / filters, 1]),
     };
-    convolution.in_registers(plan)
+    let fits = weights.is_contiguous() && weights.bytes() < plan.caps.max_binding / 2;
+    if plan.caps.matrix.is_some() && weights.format == F16 && fits && filters.min(depth) >= FILTERS_FOR_MATRICES {
+        convolution.on_matrices(plan)
+    } else {
+        convolution.in_registers(plan)
+    }
 }
 
 pub fn depthwise(plan: &mut Plan, node: NodeRef) -> Planned {

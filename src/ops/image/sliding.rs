@@ -50,6 +50,13 @@ impl Sliding {
         channels.start * self.tap_count()..channels.end * self.tap_count()
     }
 
+    /// The same filter at a box of its stops.
+    pub fn part(&self, origin: Shape, stops: Shape) -> Self {
+        let skipped = |axis: usize| if axis < 3 { origin[axis] as i32 * self.stride[axis] } else { 0 };
+        let padding = std::array::from_fn(|axis| self.padding[axis] - skipped(axis));
+        Self { stops: extended(&stops[..3], 1), padding, ..*self }
+    }
+
     pub fn add_to(&self, launch: &mut Launch) {
         launch.param("taps", self.taps).param("stops", self.stops).param("stride", wrapping(self.stride));
         launch.param("padding", wrapping(self.padding)).param("dilation", wrapping(self.dilation));

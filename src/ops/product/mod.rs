@@ -87,18 +87,23 @@ impl Product {
         require(input.format.is_float() && input.shape[0] > 0, "the input must be floats")?;
         require(node.tensor.format == F32 && node.tensor.has_contiguous_rows(), "the result must be rows of f32")?;
         require(ids.is_none_or(|ids| ids.format == I32), "expert ids must be i32")?;
-        let [_, columns @ ..] = node.tensor.shape;
-        Ok(Self {
+        Ok(Self { precise_input: node.precise_input, ids, ..Self::plain(weights, input, node.tensor) })
+    }
+
+    /// The tensors must meet what [`Self::of`] requires.
+    pub fn plain(weights: Tensor, input: Tensor, dst: Tensor) -> Self {
+        let [_, columns @ ..] = dst.shape;
+        Self {
             input,
             norm: None,
-            precise_input: node.precise_input,
-            ids,
+            precise_input: false,
+            ids: None,
             first_expert: 0,
             columns,
-            segments: vec![Segment::plain(weights, node.tensor)],
+            segments: vec![Segment::plain(weights, dst)],
             head_size: None,
             rope: None,
-        })
+        }
     }
 
     fn depth(&self) -> u64 {
