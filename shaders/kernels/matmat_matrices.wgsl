@@ -8,7 +8,8 @@
 const COVER = THREADS / SUBGROUP / {{ depth_subgroups }};
 // Quads in a row of a tile. The padding staggers rows over the memory banks.
 const WEIGHT_PITCH = ROUND / 4 + 2;
-const INPUT_PITCH = STEP / 4 + 2;
+const INPUT_DEPTH = {{ input_depth }}u;
+const INPUT_PITCH = INPUT_DEPTH / 4 + 2;
 
 var<workgroup> weight_tile: array<vec4<f16>, TILE_ROWS * WEIGHT_PITCH>;
 var<workgroup> input_tile: array<vec4<f16>, TILE_COLUMNS * INPUT_PITCH>;

@@ -1,18 +1,18 @@
 #include "product/tile_weights.wgsl"
-#set input_turns = (tile_columns * step_depth // 8 + threads - 1) // threads
+#set input_turns = (tile_columns * input_depth // 8 + threads - 1) // threads
 
-// An item of the input is eight values: its column, and its first quad within the step.
+// An item of the input is eight values: its column, and its first quad within what is staged.
 fn input_item{{ s }}(thread: u32, turn: u32) -> vec2<u32> {
     let item = thread / 2 + turn * (THREADS / 2);
-    return vec2(item % TILE_COLUMNS, item / TILE_COLUMNS * 4 % (STEP / 4) + thread % 2 * 2);
+    return vec2(item % TILE_COLUMNS, item / TILE_COLUMNS * 4 % (INPUT_DEPTH / 4) + thread % 2 * 2);
 }
 
-fn fetch_input{{ s }}(tile: Tile, step: u32, thread: u32) -> array<vec4<u32>, {{ input_turns }}> {
+fn fetch_input{{ s }}(tile: Tile, step: u32, first_quad: u32, thread: u32) -> array<vec4<u32>, {{ input_turns }}> {
     var input: array<vec4<u32>, {{ input_turns }}>;
 #for t in range(input_turns)
     {
         let item = input_item{{ s }}(thread, {{ t }});
-        let piece = {{ "input_column" ~ s ~ "(step, item.y / 4 * 4) / 16" if weights.kind == "quant" else "step * (STEP / 16) + item.y / 4" }};
+        let piece = {{ "input_column" ~ s ~ "(step, first_quad + item.y / 4 * 4) / 16" if weights.kind == "quant" else "step * (STEP / 16) + (first_quad + item.y) / 4" }};
         input[{{ t }}] = pieces_vector(((tile.columns * (p.padded_depth / 16) + piece) * TILE_COLUMNS + item.x) * 32 + thread % 2 * 16);
     }
 #endfor
@@ -33,34 +33,25 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
 
     let rows = item_rows{{ s }}(tile, thread);
-#if prefetch
-    var input = fetch_input{{ s }}(tile, tile.first_step, thread);
-    var fetched = fetch_weights{{ s }}(rows, tile.first_step, thread);
-#endif
     for (var step = tile.first_step; step < tile.end_step; step++) {
-#if not prefetch
-        let input = fetch_input{{ s }}(tile, step, thread);
         let fetched = fetch_weights{{ s }}(rows, step, thread);
-#endif
 #for r in range(rounds)
+#set input_offset = r * round_depth % input_depth
+#if input_offset == 0
+        let input{{ r }} = fetch_input{{ s }}(tile, step, {{ r * round_depth // 4 }}, thread);
+#endif
         let decoded{{ r }} = decode_weights{{ s }}(fetched[{{ r }}], step, {{ r }}, thread);
         workgroupBarrier();
         stage_weights{{ s }}(decoded{{ r }}, thread);
-#for t in range(input_turns) if r == 0
-        stage_input(input_item{{ s }}(thread, {{ t }}), input[{{ t }}]);
+#for t in range(input_turns) if input_offset == 0
+        stage_input(input_item{{ s }}(thread, {{ t }}), input{{ r }}[{{ t }}]);
 #endfor
-#if prefetch and r == 0
-        if {{ "step + 1 < tile.end_step" if guard else "true" }} { input = fetch_input{{ s }}(tile, min(step + 1, tile.end_step - 1), thread); }
-#endif
-#if prefetch and loop.last
-        if {{ "step + 1 < tile.end_step" if guard else "true" }} { fetched = fetch_weights{{ s }}(rows, min(step + 1, tile.end_step - 1), thread); }
-#endif
         workgroupBarrier();
 #for k in range(round_depth // caps.matrix // depth_subgroups)
         {
             let quad = first_quad + {{ k }} * SIDE / 4;
 #for j in range(across)
-            let right{{ j }} = coopLoad<Right>(&input_tile[(first_column + {{ j }} * SIDE) * INPUT_PITCH + {{ r }} * ROUND / 4 + quad], INPUT_PITCH);
+            let right{{ j }} = coopLoad<Right>(&input_tile[(first_column + {{ j }} * SIDE) * INPUT_PITCH + {{ input_offset // 4 }} + quad], INPUT_PITCH);
 #endfor
 #for i in range(down)
             let left{{ i }} = coopLoadT<Left>(&weight_tile[(first_row + {{ i }} * SIDE) * WEIGHT_PITCH + quad], WEIGHT_PITCH);

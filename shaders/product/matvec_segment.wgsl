@@ -1,4 +1,6 @@
 #set quads = run_quads if weights.kind == "quant" else 1
+// Whether there are registers for the next step's loads while this one is summed.
+#set overlaps = (columns == 1 and weights.bytes * 8 * quads <= 20 * weights.block and x != 1) or x == 2
 #set parts = [weights.block // 32, 1]|max
 
 // Adds a unit of both rows. All but `start` is the same at every step, so the compiler works it out once.
@@ -83,17 +85,19 @@ fn run{{ s }}(group: u32, thread: u32) {
         // After its last task a team fetches that one's start again, which is in the cache.
         let next_rows = weight_rows{{ s }}(select(task, task + turn_stride, task + turn_stride < tasks), readable(site));
         var sums = Sums();
-        var start = {{ "opaque(0)" if x == 1 else "0u" }};
+        var start = 0u;
         loop {
             let current = fetched;
             let is_last = start + LANES * DEPTH >= units;
             rows = select(rows, next_rows, is_last);
-            fetched = fetch{{ s }}(rows, select(start + LANES * DEPTH, 0, is_last), lane);
+#set fetch_next = "fetched = fetch" ~ s ~ "(rows, select(start + LANES * DEPTH, 0, is_last), lane);"
+            {{ fetch_next if overlaps }}
 #for d in range(depth)
             if {{ "true" if whole_steps else "start + lane + " ~ d ~ " * LANES < units" }} {
                 accumulate{{ s }}(&sums, site, start, lane + {{ d }} * LANES, current.a[{{ d }}], current.b[{{ d }}]);
             }
 #endfor
+            {{ fetch_next if not overlaps }}
             if is_last { break; }
             start += LANES * DEPTH;
         }

@@ -11,8 +11,8 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require
 struct Matrices {
     column_subgroups: u64,
     depth_subgroups: u64,
-    /// Whether a step is loaded while the one before is multiplied.
-    prefetch: bool,
+    /// The depth of the input that is staged at a time.
+    input_depth: u64,
 }
 
 pub struct Tiling {
@@ -40,12 +40,12 @@ impl Tiling {
         let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
         let on_matrices = caps.matrix.filter(|_| product.matrices().all(fits_halves));
         let mut tiling = on_matrices
-            .and_then(|side| Self::on_matrices(columns, side, caps))
+            .and_then(|side| Self::on_matrices(product, columns, side, caps))
             .unwrap_or_else(|| Self::in_registers(product, columns, caps));
         if product.ids.is_none() && outer == 1 {
             let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
             let wanted = caps.cores
-                * knob(if columns > 64 { "MM_FILL" } else { "MS_FILL" }, if columns > 64 { 256 } else { 768 })
+                * match columns { ..=32 => knob("MS_FILL", 512), ..=64 => knob("MD_FILL", 384), _ => 256 }
                 / tiling.threads;
             let splits = (wanted / tiles).min(product.depth() / 256).clamp(1, 16);
             tiling.splits = splits;
@@ -53,29 +53,21 @@ impl Tiling {
         tiling
     }
 
-    fn on_matrices(columns: u64, side: u64, caps: &Caps) -> Option<Self> {
+    fn on_matrices(product: &Product, columns: u64, side: u64, caps: &Caps) -> Option<Self> {
         // In matrices: the tile's height and width. Then subgroups down, across and along the depth.
-        let (height, width, [down, across, along], rounds, prefetch) = match columns.div_ceil(side) {
-            count if count <= side / 4 => (
-                knob("MS_H", side / 2),
-                count.next_power_of_two(),
-                [knob("MS_DOWN", 2), knob("MS_ACROSS", 1), knob("MS_ALONG", if count > 2 { 2 } else { side / 4 })],
-                knob("MS_ROUNDS", if count > 2 { 2 } else { side / 4 }),
-                knob("MS_PREFETCH", 0) == 1,
-            ),
-            _ => (
-                knob("MM_H", side / 2),
-                knob("MM_W", side * side / 32),
-                [knob("MM_DOWN", 2), knob("MM_ACROSS", 2), knob("MM_ALONG", 1)],
-                1,
-                knob("MM_PREFETCH", 1) == 1,
-            ),
+        let (height, width, [down, across, along], rounds) = match columns.div_ceil(side).next_power_of_two().min(side * side / 32) {
+            width @ ..=2 => (knob("MS_H", 4), width, [knob("MS_DOWN", 2), 1, knob("MS_ALONG", 2)], knob("MS_ROUNDS", side / 4)),
+            4 => (knob("MD_H", 8), 4, [knob("MD_DOWN", 2), knob("MD_ACROSS", 2), 1], knob("MD_ROUNDS", 2)),
+            _ => (8, 8, [2, 2, 1], knob("MM_ROUNDS", 1)),
         };
+        // A round of floats has four times as many loads already.
+        let rounds = if product.matrices().all(|matrix| matrix.format.is_quant()) { rounds } else { 1 };
         let (rows, columns, round) = (height * side, width * side, 4 * side);
+        let input_depth = if width <= 2 { round * rounds.min(knob("MS_INPUT", 4 / width)) } else { round };
         let subgroups = down * across * along;
-        let shared_bytes = 2 * rows * (round + 8) + 2 * columns * (rounds * round + 8) + 4 * subgroups * side * side;
+        let shared_bytes = 2 * rows * (round + 8) + 2 * columns * (input_depth + 8) + 4 * subgroups * side * side;
         let threads = subgroups * caps.subgroup;
-        let matrices = Some(Matrices { column_subgroups: across, depth_subgroups: along, prefetch });
+        let matrices = Some(Matrices { column_subgroups: across, depth_subgroups: along, input_depth });
         let fits = shared_bytes <= caps.shared_bytes && threads <= caps.max_threads;
         fits.then_some(Self { rows, columns, step: rounds * round, round, threads, matrices, splits: 1 })
     }
@@ -162,7 +154,7 @@ impl Tiling {
         if let Some(matrices) = &self.matrices {
             launch.option("uses_matrices", true).option("run_quads", 4);
             launch.option("column_subgroups", matrices.column_subgroups).option("depth_subgroups", matrices.depth_subgroups);
-            launch.option("prefetch", matrices.prefetch).option("guard", knob("MM_GUARD", 0) == 1);
+            launch.option("input_depth", matrices.input_depth);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             product.add_input(launch.option("run_quads", 1));

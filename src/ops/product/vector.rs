@@ -26,7 +26,7 @@ fn teams(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads:
     let unit = if product.matrices().any(|matrix| matrix.format.is_quant()) { 32 } else { 8 };
     let units = product.depth().div_ceil(unit);
     let tasks = blocks * product.segments.iter().map(|segment| segment.tasks()).sum::<u64>();
-    let depth = knob("MV_DEPTH", if unit == 8 { 2 } else { 1 });
+    let depth = knob("MV_DEPTH", 1);
     let below = |count: u64| 1 << count.max(1).ilog2();
     // Teams stay within a subgroup, unless there are too few tasks to keep the device busy that way.
     let busy = below(units / depth).min(caps.subgroup.clamp(8, 32));
@@ -56,23 +56,23 @@ fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Pla
 pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let caps = plan.caps;
     let [all_columns, batches, outer] = product.columns;
-    let columns = if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(8)) };
+    let columns = if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(4)) };
     let blocks = all_columns.div_ceil(columns) * batches * outer;
-    let threads = caps.max_threads.min(knob("MV_THREADS", if columns > 4 { 512 } else { 1024 }));
+    let threads = caps.max_threads.min(knob("MV_THREADS", 1024));
     let as_bytes = !product.precise_input && product.matrices().all(|matrix| matrix.format.is_quant());
 
     let pieces = product.depth().div_ceil(PIECE);
     let room = pieces.next_multiple_of(PIECE_BUCKET);
     let for_sums = 3 * 4 * threads / caps.subgroup + 64;
     let staged =
-        columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes && (as_bytes || product.norm.is_some() || knob("MV_STAGE_FLOATS", 1) == 1);
+        columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
     let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
     if product.norm.is_some() && !takes_norm {
         return lower(&product.after_norm(plan)?, plan);
     }
 
-    let all_groups = caps.cores * knob("MV_CORE_THREADS", if columns > 4 { 512 } else { 1024 }) / threads
+    let all_groups = caps.cores * knob("MV_CORE_THREADS", 1024) / threads
         - u64::from(kept.is_some());
     let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads);
     let mut launch = product.launch("matvec", threads);
@@ -91,7 +91,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
         let stagers = (room * 4 / share).next_power_of_two().min(most);
         launch.option("stagers", stagers).option("share", share);
     }
-    if product.has_weights() && (blocks == 1 || batches * outer == 1) {
+    if product.has_weights() && batches * outer == 1 {
         launch.specialise(&[]);
     }
     if staged || !as_bytes {
