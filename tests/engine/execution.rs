@@ -5,12 +5,12 @@ use std::sync::Arc;
 use fastrand::Rng;
 use ggml_wgpu::gpu::{Adapter, Address, Fusion, Sink, Stream, adapters};
 use ggml_wgpu::graph::format::F32;
-use ggml_wgpu::graph::{Storage, Tensor};
+use ggml_wgpu::graph::{Storage, Tensor, codebook};
 use ggml_wgpu::settings::{Settings, Tier};
 use half::{bf16, f16};
 use parking_lot::Mutex;
 
-use crate::builder::{Builder, Leaf, Reuse};
+use crate::builder::{Builder, Leaf, Reuse, format};
 use crate::layers::Layer;
 
 /// Inputs are rounded to 8 or 11 bits, and other rounding upstream flips some of those.
@@ -134,4 +134,13 @@ fn windows_equal_whole_tensors() {
         let [actual, expected] = [&narrow, &whole].map(|adapter| run(adapter, layer.build(), Reuse::AtOnce, false).0);
         assert_close(&actual, &expected, &layer);
     }
+}
+
+#[test]
+#[should_panic(expected = "NoCodebooks")]
+fn tables_of_another_size_are_not_used() {
+    let mut adapter = adapter(Tier::Baseline);
+    adapter.codebooks = codebook::buffer_contents(|_| &[0; 16]);
+    let layer = Layer { formats: [format("iq4_nl"); 2], ..Layer::random(&mut Rng::with_seed(0)) };
+    run(&adapter, layer.build(), Reuse::AtOnce, true);
 }

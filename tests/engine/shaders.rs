@@ -50,7 +50,9 @@ fn other_ops() -> Builder {
     for mode in [8, 24, 40] {
         b.op("ROPE", &[x, rows, x], &[0, 128, mode]);
     }
-    for (tokens, size, cache) in [(1, 80, "f16"), (1, 576, "q4_0"), (70, 72, "f16"), (70, 256, "q5_1")] {
+    let caches =
+        [(1, 80, "f16"), (1, 576, "q4_0"), (1, 64, "f8_e4m3"), (70, 72, "f16"), (70, 256, "q5_1"), (70, 64, "iq4_nl")];
+    for (tokens, size, cache) in caches {
         let (q, cache) =
             (b.leaf(Leaf::Input, F32, [size, tokens, 2, 1]), b.leaf(Leaf::Cache, format(cache), [size, 99, 1, 1]));
         let (mask, sinks) = (b.leaf(Leaf::Mask, F16, [50, tokens, 1, 1]), b.leaf(Leaf::Input, F32, [2, 1, 1, 1]));
