@@ -14,12 +14,12 @@ static int32_t uses_of(const struct ggml_cgraph * graph, const struct ggml_tenso
     return found ? graph->use_counts[slot] : -1;
 }
 
-static bool needs_precise_input(const struct ggml_tensor * tensor) {
+static uint32_t input_bits(const struct ggml_tensor * tensor) {
     if (tensor->op != GGML_OP_MUL_MAT && tensor->op != GGML_OP_MUL_MAT_ID) {
-        return false;
+        return 8;
     }
     const enum ggml_prec least = ggml_prec_get_src(tensor, 1);
-    return least == GGML_PREC_F32 || least == GGML_PREC_BF16 || least == GGML_PREC_F16;
+    return least == GGML_PREC_F32 ? 32 : least == GGML_PREC_BF16 || least == GGML_PREC_F16 ? 16 : 8;
 }
 
 static void describe(void * context, const wgpu_HostTensor * handle, wgpu_Description * out) {
@@ -37,7 +37,7 @@ static void describe(void * context, const wgpu_HostTensor * handle, wgpu_Descri
         .uses = uses_of(scope->graph, tensor),
         .is_weight = place.buffer && ggml_backend_buffer_get_usage(owner->buffer) == GGML_BACKEND_BUFFER_USAGE_WEIGHTS,
         .is_wanted = tensor->flags & GGML_TENSOR_FLAG_COMPUTE,
-        .precise_input = needs_precise_input(tensor),
+        .input_bits = input_bits(tensor),
     };
 
     _Static_assert(LENGTH(out->shape) == GGML_MAX_DIMS, "ggml has another number of axes");

@@ -63,7 +63,7 @@ typedef struct wgpu_Description {
   int32_t uses;
   bool is_weight;
   bool is_wanted;
-  bool precise_input;
+  uint32_t input_bits;
 } wgpu_Description;
 
 // Nodes to compute, and how to learn about them and their sources.

@@ -16,13 +16,16 @@ fn mask_at(row: u32, key: u32, end: u32) -> vec4<f32> {
     return select(vec4(LOWEST), mask, key + vec4(0u, 1u, 2u, 3u) < vec4(end));
 }
 
-fn scores_of(dots: vec4<f32>, mask: vec4<f32>, slope: f32) -> vec4<f32> {
+fn plain_scores(dots: vec4<f32>) -> vec4<f32> {
 #if soft_cap
-    let scores = tanh(clamp(dots * p.scale, vec4(-15.0), vec4(15.0))) * (p.soft_cap * LOG2_E);
+    return tanh(clamp(dots * p.scale, vec4(-15.0), vec4(15.0))) * (p.soft_cap * LOG2_E);
 #else
-    let scores = dots * (p.scale * LOG2_E);
+    return dots * (p.scale * LOG2_E);
 #endif
-    return select(vec4(LOWEST), fma(mask, vec4(slope), scores), mask > vec4(HIDDEN));
+}
+
+fn scores_of(dots: vec4<f32>, mask: vec4<f32>, slope: f32) -> vec4<f32> {
+    return select(vec4(LOWEST), fma(mask, vec4(slope), plain_scores(dots)), mask > vec4(HIDDEN));
 }
 
 fn weights_of(scores: vec4<f32>, most: f32) -> vec4<f32> { return exp2(scores - max(most, -1e30)); }

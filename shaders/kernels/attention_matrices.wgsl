@@ -23,9 +23,30 @@ const LAG = 8.0;
 var<workgroup> tile: array<vec4<f16>, ROWS * TILE_PITCH>;
 var<workgroup> scores: array<vec4<f32>, ROWS * SCORE_PITCH>;
 var<workgroup> weights: array<vec4<f16>, ROWS * WEIGHT_PITCH>;
-// For each key of the tile, the latest tile in which some query saw it; and the same for any key.
-var<workgroup> seen: array<u32, ROWS>;
-var<workgroup> any_seen: array<u32, 4>;
+// Each holds the number of the latest tile in which it was true, so that none needs clearing.
+struct Stamps {
+    // Some query sees this key; or sees every key of this lane's share.
+    key: array<u32, ROWS>,
+    share: array<u32, 4>,
+    // Some query sees some key. Even and odd tiles take turns, as a skipped tile has only one barrier.
+    any: array<u32, 2>,
+    rescale: u32,
+    padding: u32,
+}
+var<workgroup> stamps: Stamps;
+const SHARE = ROWS / ROW_LANES;
+
+// Whether the mask is zero over a lane's share of a tile, as it mostly is over a long context.
+fn is_clear(row: u32, key: u32, end: u32) -> bool {
+#if "mask" not in operands
+    return key + SHARE <= end;
+#elif operands.mask.wide and lane_quads > 1
+    if key + SHARE > end { return false; }
+    return all(({% for i in range(lane_quads // 2) %}{{ " | " if i }}mask_vector((row + key) * 2 + {{ 16 * i }}){% endfor %}) == vec4(0u));
+#else
+    return false;
+#endif
+}
 
 {{ team_reduction("row_max", "f32", row_lanes, "max") }}
 {{ team_reduction("row_sum", "f32", row_lanes) }}
@@ -53,11 +74,11 @@ fn stage_{{ n }}(raw: array<Raw, {{ turns }}>, stamp: u32, thread: u32) {
         var halves = {{ n }}_halves(raw[{{ t }}], unit);
 #if n == "v"
         // Hidden entries of a cache may hold anything, and zero times NaN is NaN.
-        if seen[key] != stamp { halves = array<vec4<f16>, 2>(); }
+        if stamps.key[key] != stamp && stamps.share[key / SHARE] != stamp { halves = array<vec4<f16>, 2>(); }
 #endif
         let quads = {{ n }}_columns(unit) / 4;
         tile[key * TILE_PITCH + quads.x] = halves[0];
-        tile[key * TILE_PITCH + quads.y] = halves[1];
+        tile[key * TILE_PITCH + {{ "quads.y" if operands[n].kind == "quant" else "quads.x + 1" }}] = halves[1];
     }
 #endfor
 }
@@ -84,8 +105,7 @@ fn run(group: u32, thread: u32) {
     for (var quad = lane; quad < {{ key_slices }} * SIDE / 4; quad += ROW_LANES) {
         tile[row * TILE_PITCH + quad] = vec4<f16>(q_quad(q_row, quad * 4, KEY_SIZE).xzyw * q_scale);
     }
-    if thread < ROWS { seen[thread] = 0; }
-    if thread < 2 { any_seen[thread] = 0; }
+    if thread == 0 { stamps = Stamps(); }
     workgroupBarrier();
 #for d in range(key_slices)
     let q{{ d }} = coopLoadT<Left>(&tile[own * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH);
@@ -106,14 +126,22 @@ fn run(group: u32, thread: u32) {
     var stamp = 0u;
     for (var base = start; base < end; base += ROWS) {
         stamp++;
-        var visible = false;
-#for i in range(lane_quads)
-        let quad{{ i }} = lane * {{ lane_quads }} + {{ i }};
-        visible |= max_of(mask_at(mask_start, base + quad{{ i }} * 4, end)) > HIDDEN;
+        let first_key = base + lane * SHARE;
+        let clear = is_clear(mask_start, first_key, end);
+        if clear {
+            stamps.share[lane] = stamp;
+            stamps.any[stamp % 2] = stamp;
+        } else {
+            for (var i = 0u; i < SHARE; i += 4) {
+                let visible = mask_at(mask_start, first_key + i, end) > vec4(HIDDEN);
+#for e in range(4)
+                if visible[{{ e }}] { stamps.key[lane * SHARE + i + {{ e }}] = stamp; }
 #endfor
-        if visible { any_seen[stamp % 2] = stamp; }
+                if any(visible) { stamps.any[stamp % 2] = stamp; }
+            }
+        }
         workgroupBarrier();
-        if any_seen[stamp % 2] != stamp { continue; }
+        if stamps.any[stamp % 2] != stamp { continue; }
 
         stage_k(fetch_k(base, cache, thread), stamp, thread);
         let values = fetch_v(base, cache, thread);
@@ -130,25 +158,39 @@ fn run(group: u32, thread: u32) {
         }
 #endfor
         subgroupBarrier();
+        let own_quads = row * SCORE_PITCH + lane * SHARE / 4;
+        var lane_scores: array<vec4<f32>, SHARE / 4>;
+#for is_clear in [true, false]
+        {{ "if clear" if is_clear else "else" }} {
+#for i in range(lane_quads)
+#if is_clear
+            lane_scores[{{ i }}] = plain_scores(scores[own_quads + {{ i }}] * (1.0 / q_scale));
+#else
+            lane_scores[{{ i }}] = scores_of(scores[own_quads + {{ i }}] * (1.0 / q_scale), mask_at(mask_start, first_key + {{ 4 * i }}, end), slope);
+#endif
+#endfor
+        }
+#endfor
         var most = LOWEST;
 #for i in range(lane_quads)
-        let mask{{ i }} = mask_at(mask_start, base + quad{{ i }} * 4, end);
-        let scores{{ i }} = scores_of(scores[row * SCORE_PITCH + quad{{ i }}] * (1.0 / q_scale), mask{{ i }}, slope);
-        most = max(most, max_of(scores{{ i }}));
-#for e in range(4)
-        if mask{{ i }}[{{ e }}] > HIDDEN { seen[quad{{ i }} * 4 + {{ e }}] = stamp; }
-#endfor
+        most = max(most, max_of(lane_scores[{{ i }}]));
 #endfor
         most = row_max(most, thread);
         let raises = most > state.x + LAG;
         let decay = select(1.0, exp2(state.x - most), raises);
         state = vec2(select(state.x, most, raises), state.y * decay);
 #for i in range(lane_quads)
-        let weights{{ i }} = weights_of(scores{{ i }}, state.x);
+        let weights{{ i }} = weights_of(lane_scores[{{ i }}], state.x);
         state.y += sum_of(weights{{ i }});
-        weights[row * WEIGHT_PITCH + quad{{ i }}] = vec4<f16>(weights{{ i }});
+        weights[row * WEIGHT_PITCH + lane * SHARE / 4 + {{ i }}] = vec4<f16>(weights{{ i }});
 #endfor
-        if subgroupAny(raises && has_sums) {
+        if raises && has_sums { stamps.rescale = stamp; }
+        has_sums |= most > LOWEST;
+
+        workgroupBarrier();
+        stage_v(values, stamp, thread);
+        // All subgroups go together, since some drivers make a barrier of any width wait for the whole workgroup.
+        if stamps.rescale == stamp {
 #for d in range(value_slices)
             {
                 let before = sums{{ d }};
@@ -163,10 +205,6 @@ fn run(group: u32, thread: u32) {
             }
 #endfor
         }
-        has_sums |= most > LOWEST;
-
-        workgroupBarrier();
-        stage_v(values, stamp, thread);
         workgroupBarrier();
 #for j in range(rows // side)
         let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4], WEIGHT_PITCH);

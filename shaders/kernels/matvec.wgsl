@@ -1,10 +1,9 @@
 // Products with few columns, which are bound by reading the weights. Workgroups stay resident: a team of LANES
-// threads takes one task after another, and keeps DEPTH units of both its rows in flight.
+// threads takes one task after another, a unit of both rows for each lane at a time.
 #from "lib/team.wgsl" import team_reduction
 #include "product/sites.wgsl"
 
 const LANES = {{ lanes }}u;
-const DEPTH = {{ depth }}u;
 const COLUMNS = {{ columns }}u;
 
 // Columns past the end repeat the last.
@@ -14,7 +13,7 @@ fn byte_dot(a: vec4<u32>, b: vec4<u32>) -> f32 {
     return f32(dot4I8Packed(a.x, b.x) + dot4I8Packed(a.y, b.y) + dot4I8Packed(a.z, b.z) + dot4I8Packed(a.w, b.w));
 }
 
-struct Fetched { a: array<Raw, DEPTH>, b: array<Raw, DEPTH> }
+struct Fetched { a: Raw, b: Raw }
 alias Sums = array<vec2<f32>, COLUMNS>;
 
 #include "product/staging.wgsl"

@@ -1,7 +1,7 @@
 // Converts a product's input once for all its workgroups. A workgroup takes a column, and leaves in `factors`
 // what its sums must be multiplied by.
 //   bytes   pieces of 16 signed bytes, with their `scales`
-//   halves  f16, scaled into range, in blocks of 16 values of a tile's columns
+//   halves  f16, scaled into range, in the order of the tiles' columns
 #from "lib/team.wgsl" import team_reduction
 #include "lib/math.wgsl"
 #include "product/sites.wgsl"
@@ -52,7 +52,7 @@ fn run(position: u32, thread: u32) {
     let scale = half_range_scale(column_max(most, thread));
     for (var index = thread; index < count; index += THREADS) {
         let values = share_values(load_share(row, index));
-        let at = ((tile * count + index) * TILE_COLUMNS + position % TILE_COLUMNS) * 32;
+        let at = (position * count + index) * 32;
         pieces_set_vector(at, pack_halves(values[0] * scale, values[1] * scale));
         pieces_set_vector(at + 16, pack_halves(values[2] * scale, values[3] * scale));
     }

@@ -35,12 +35,6 @@ fn round_away(x: f32) -> f32 {
     return select(whole, whole + sign(x), abs(x - whole) >= 0.5);
 }
 
-// One Newton step takes WGSL's division from 2.5 units in the last place to C's rounding.
-fn exact_quotient(a: f32, b: f32) -> f32 {
-    let estimate = a / b;
-    return fma(fma(-estimate, b, a), 1.0 / b, estimate);
-}
-
 // ALiBi's slope of one head; `powers` is the largest power of two within the number of heads.
 fn alibi_slope(head: u32, max_bias: f32, powers: u32) -> f32 {
     let rank = select(f32(head - powers) + 0.5, f32(head + 1), head < powers);

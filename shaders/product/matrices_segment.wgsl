@@ -3,8 +3,8 @@
 
 // An item of the input is eight values: its column, and its first quad within what is staged.
 fn input_item{{ s }}(thread: u32, turn: u32) -> vec2<u32> {
-    let item = thread / 2 + turn * (THREADS / 2);
-    return vec2(item % TILE_COLUMNS, item / TILE_COLUMNS * 4 % (INPUT_DEPTH / 4) + thread % 2 * 2);
+    let column = thread / (INPUT_DEPTH / 8) + turn * (THREADS * 8 / INPUT_DEPTH);
+    return vec2(column % TILE_COLUMNS, thread % (INPUT_DEPTH / 8) * 2);
 }
 
 fn fetch_input{{ s }}(tile: Tile, step: u32, first_quad: u32, thread: u32) -> array<vec4<u32>, {{ input_turns }}> {
@@ -12,8 +12,8 @@ fn fetch_input{{ s }}(tile: Tile, step: u32, first_quad: u32, thread: u32) -> ar
 #for t in range(input_turns)
     {
         let item = input_item{{ s }}(thread, {{ t }});
-        let piece = {{ "input_column" ~ s ~ "(step, first_quad + item.y / 4 * 4) / 16" if weights.kind == "quant" else "step * (STEP / 16) + (first_quad + item.y) / 4" }};
-        input[{{ t }}] = pieces_vector(((tile.columns * (p.padded_depth / 16) + piece) * TILE_COLUMNS + item.x) * 32 + thread % 2 * 16);
+        let at = (tile.columns * TILE_COLUMNS + item.x) * p.padded_depth + input_column{{ s }}(step, first_quad + item.y);
+        input[{{ t }}] = pieces_vector(at * 2);
     }
 #endfor
     return input;

@@ -1,14 +1,12 @@
 #set quads = run_quads if weights.kind == "quant" else 1
-// Whether there are registers for the next step's loads while this one is summed.
-#set overlaps = (columns == 1 and weights.bytes * 8 * quads <= 20 * weights.block and x != 1) or x == 2
 #set parts = [weights.block // 32, 1]|max
 
 // Adds a unit of both rows. All but `start` is the same at every step, so the compiler works it out once.
-fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u32, raw_a: Raw, raw_b: Raw) {
+fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u32, fetched: Fetched) {
 #if form == "bytes"
     let pieces = {{ first }}_columns(unit) / 16;
-    let a = {{ first }}_quants(raw_a, unit);
-    let b = {{ second }}_quants(raw_b, unit);
+    let a = {{ first }}_quants(fetched.a, unit);
+    let b = {{ second }}_quants(fetched.b, unit);
 #for c in range(columns)
 #for run, side in [("low", "x"), ("high", "y")]
     {
@@ -22,8 +20,8 @@ fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u3
 #endfor
 #else
     let starts = {{ first }}_columns(unit) / 4;
-    let a = {{ first }}_values(raw_a, unit);
-    let b = {{ second }}_values(raw_b, unit);
+    let a = {{ first }}_values(fetched.a, unit);
+    let b = {{ second }}_values(fetched.b, unit);
 #for c in range(columns)
 #for i in range(2 * quads)
     {
@@ -37,20 +35,12 @@ fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u3
 
 // Units past the end of the row come from its last block.
 fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
-    var fetched: Fetched;
-#for d in range(depth)
-    {
-        let block = min(start / {{ parts }} + (lane + {{ d }} * LANES) / {{ parts }}, (p.depth - 1) / {{ 8 * quads * parts }});
+    let block = min(start / {{ parts }} + lane / {{ parts }}, (p.depth - 1) / {{ 8 * quads * parts }});
 #if weights.kind == "quant"
-        fetched.a[{{ d }}] = {{ first }}_fetch(rows.x + block, lane % {{ parts }}, p.depth);
-        fetched.b[{{ d }}] = {{ second }}_fetch(rows.y + block, lane % {{ parts }}, p.depth);
+    return Fetched({{ first }}_fetch(rows.x + block, lane % {{ parts }}, p.depth), {{ second }}_fetch(rows.y + block, lane % {{ parts }}, p.depth));
 #else
-        fetched.a[{{ d }}] = {{ first }}_fetch(rows.x, block, p.depth);
-        fetched.b[{{ d }}] = {{ second }}_fetch(rows.y, block, p.depth);
+    return Fetched({{ first }}_fetch(rows.x, block, p.depth), {{ second }}_fetch(rows.y, block, p.depth));
 #endif
-    }
-#endfor
-    return fetched;
 }
 
 fn run{{ s }}(group: u32, thread: u32) {
@@ -87,19 +77,12 @@ fn run{{ s }}(group: u32, thread: u32) {
         var sums = Sums();
         var start = 0u;
         loop {
-            let current = fetched;
-            let is_last = start + LANES * DEPTH >= units;
+            if {{ "true" if whole_steps else "start + lane < units" }} { accumulate{{ s }}(&sums, site, start, lane, fetched); }
+            let is_last = start + LANES >= units;
             rows = select(rows, next_rows, is_last);
-#set fetch_next = "fetched = fetch" ~ s ~ "(rows, select(start + LANES * DEPTH, 0, is_last), lane);"
-            {{ fetch_next if overlaps }}
-#for d in range(depth)
-            if {{ "true" if whole_steps else "start + lane + " ~ d ~ " * LANES < units" }} {
-                accumulate{{ s }}(&sums, site, start, lane + {{ d }} * LANES, current.a[{{ d }}], current.b[{{ d }}]);
-            }
-#endfor
-            {{ fetch_next if not overlaps }}
+            fetched = fetch{{ s }}(rows, select(start + LANES, 0, is_last), lane);
             if is_last { break; }
-            start += LANES * DEPTH;
+            start += LANES;
         }
         let own = column_totals(sums, thread);
         if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) {

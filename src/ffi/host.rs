@@ -47,7 +47,7 @@ pub struct Description {
     pub uses: i32,
     pub is_weight: bool,
     pub is_wanted: bool,
-    pub precise_input: bool,
+    pub input_bits: u32,
 }
 
 /// Nodes to compute, and how to learn about them and their sources.

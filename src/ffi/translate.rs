@@ -52,7 +52,7 @@ impl<'a> Translation<'a> {
         let node = &mut self.graph.nodes[id];
         // SAFETY: descriptions hold static strings.
         node.op = unsafe { static_str(description.op) };
-        (node.params, node.sources, node.precise_input) = (description.params, sources, description.precise_input);
+        (node.params, node.sources, node.input_bits) = (description.params, sources, description.input_bits);
         if description.is_wanted && node.computes() {
             self.graph.order.push(id);
         }

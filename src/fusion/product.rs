@@ -166,7 +166,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let independent = self.is_outside(node.source(0))
             && !self.tips.iter().any(|tip| tip.op == "SET_ROWS" && tip.tensor.overlaps(&weights));
         self.matrices += 1;
-        self.product.precise_input |= other.precise_input;
+        self.product.input_bits = self.product.input_bits.max(other.input_bits);
         let fits = weights.shape[2..] == self.first.input(0).shape[2..] && self.matrices <= MAX_MATRICES;
         other.segments.pop().filter(|_| same_sources && independent && fits)
     }

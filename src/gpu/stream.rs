@@ -83,7 +83,6 @@ impl Stream {
     /// Queues a graph. One with the same `uid` as an earlier one, zero aside, is not even looked at.
     pub fn compute(&mut self, uid: u64, graph: impl FnOnce() -> Graph) -> Result<()> {
         let device = Arc::clone(&self.device);
-        lap(0); // KNOB
         device.check()?;
         let mut contents = device.contents.read();
         self.refresh(&contents);
@@ -144,7 +143,6 @@ impl Stream {
             // The last of several stays behind, for a read of the results to join it.
             let waits = index > 0 && index + 1 == count;
             self.busy = Some(if waits { outbox.ticket() } else { outbox.submit(&device.queue) });
-            if index == 0 { lap(1); } // KNOB
         }
         Ok(())
     }
@@ -179,13 +177,7 @@ impl Stream {
         }
         let event = self.record_event();
         self.busy = None;
-        lap(2); // KNOB
         self.prerecord();
-        lap(3); // KNOB
-        self.device.wait(event.ticket.as_ref().unwrap())?; // KNOB
-        lap(4); // KNOB
-        event.synchronize()?; // KNOB
-        lap(5); // KNOB
         event.synchronize()
     }
 
@@ -195,8 +187,7 @@ impl Stream {
         let contents = device.contents.read();
         self.refresh(&contents);
         for cached in self.cached.iter_mut().filter(|cached| cached.repeats) {
-            let chunks =
-                cached.program.chunks(&[tuning::knob("CHUNK0", 12) as usize, tuning::knob("CHUNK1", 512) as usize]);
+            let chunks = cached.program.chunks(tuning::PRERECORDED_CHUNKS);
             cached.prerecorded = chunks.into_iter().map(|steps| cached.program.record(&device, steps)).collect();
             cached.repeats = false;
         }
@@ -218,7 +209,3 @@ fn arrange_weights<'a>(
     device.change_layouts(&mut contents, &changes, Need::ForGood)?;
     Ok(RwLockWriteGuard::downgrade(contents))
 }
-
-static TIMES: Mutex<(Option<std::time::Instant>, [Vec<f64>; 8])> = Mutex::new((None, [const { Vec::new() }; 8])); // KNOB
-pub fn lap(index: usize) { let mut t = TIMES.lock(); let now = std::time::Instant::now(); if let Some(last) = t.0.replace(now) { t.1[index].push((now - last).as_secs_f64() * 1e6); } } // KNOB
-impl Drop for Stream { fn drop(&mut self) { if tuning::knob("LAPS", 0) == 1 { eprintln!("LAPS {:?}", TIMES.lock().1.clone().map(|mut v| { v.sort_by(f64::total_cmp); v.get(v.len() / 2).map_or(0, |x| *x as u32) })); } } } // KNOB

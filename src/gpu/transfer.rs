@@ -55,7 +55,6 @@ impl Device {
     }
 
     pub fn write(&self, at: Address, data: &[u8]) -> Result<()> {
-        if data.len() > 4000 { super::stream::lap(6); } // KNOB
         let contents = self.unpacked(&[(at, Need::ForGood)], data.len() as u64)?;
         let buffer = contents.buffer(at.storage())?;
         let part = |range: &Range<u64>| &data[(range.start - at.offset) as usize..(range.end - at.offset) as usize];

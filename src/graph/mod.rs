@@ -26,8 +26,8 @@ pub struct Node {
     pub owner: Option<NodeId>,
     /// How many nodes name this one as a source. `None` if unknown, or if the host reads it too.
     pub uses: Option<u32>,
-    /// Whether the host forbids rounding a product's input to 8 bits.
-    pub precise_input: bool,
+    /// The fewest bits that the host allows a product's input to be rounded to: 8, 16 or 32.
+    pub input_bits: u32,
 }
 
 /// Whether an op only gives a new name to existing memory.
@@ -38,7 +38,7 @@ pub fn is_view(op: &str) -> bool {
 impl Node {
     pub fn leaf(tensor: Tensor) -> Self {
         let (params, sources) = Default::default();
-        Self { op: "NONE", tensor, params, sources, owner: None, uses: None, precise_input: false }
+        Self { op: "NONE", tensor, params, sources, owner: None, uses: None, input_bits: 8 }
     }
 
     pub fn computes(&self) -> bool {

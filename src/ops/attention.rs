@@ -6,9 +6,14 @@ use super::rows::add_alibi;
 use crate::caps::Caps;
 use crate::graph::format::{BF16, F32};
 use crate::graph::{NodeRef, Scratch, Tensor};
-use crate::plan::tuning::knob;
 use crate::plan::windows::{Window, chunks};
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+
+/// What changes as a model's context grows.
+#[rustfmt::skip]
+const VARYING: &[&str] = &[
+    "keys", "split_keys", "splits", "all_splits", "first_split", "last_row", "k", "v", "mask", "key_rows", "partial",
+];
 
 /// One window of the op. Its axes are those of `q`: value, token, head and sequence.
 struct Attention<'a> {
@@ -67,19 +72,18 @@ impl<'a> Attention<'a> {
         let sizes = [key_size, self.v.shape[0]];
         let queries = tokens * self.sharing();
         let fits_halves = ![self.k.format, self.v.format].iter().any(|format| [F32, BF16].contains(format));
-        if queries < knob("FA_QUERIES", 64) || !fits_halves || sizes.iter().any(|&size| size % 8 != 0 || size > 256) {
+        if queries < tuning::MATRIX_QUERIES || !fits_halves || sizes.iter().any(|&size| size % 8 != 0 || size > 256) {
             return None;
         }
         let width = sizes[0].max(sizes[1]).next_multiple_of(side);
-        let shared_bytes = |rows: u64| rows * (2 * (width + 8) + 4 * (rows + 4) + 2 * (rows + 8) + 4) + 8;
-        let subgroups = [knob("FA_SUBGROUPS", side / 4), 2, 1]
-            .into_iter()
-            .find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
+        let shared_bytes = |rows: u64| rows * (2 * (width + 8) + 4 * (rows + 4) + 2 * (rows + 8) + 4) + 32;
+        let subgroups = [side / 4, 2, 1].into_iter().find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
         let rows = subgroups * side;
         let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
         let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
         launch.option("uses_matrices", true).param("sharing", self.sharing());
-        let shares = (knob("FA_TILE_GROUPS", 3) * caps.cores / groups).min(self.keys() / 512);
+        let shares = (tuning::ATTENTION_GROUPS[1] * caps.cores / groups).min(self.keys() / tuning::SHORT_CONTEXT);
+        // Too few tiles would leave most cores idle.
         (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: rows, shares })
     }
 
@@ -92,25 +96,26 @@ impl<'a> Attention<'a> {
 
         // Heads that share a workgroup share a mask too, and each needs registers.
         let one_mask = self.mask.is_none_or(|mask| mask.shape[2] == 1);
-        let most_heads = if one_mask { (knob("FA_HEADS", 8) / turns).max(1) } else { 1 };
+        let most_heads = if one_mask { (tuning::ATTENTION_HEADS / turns).max(1) } else { 1 };
         let mut counts = (1..=most_heads).filter(|count| self.sharing().is_multiple_of(*count));
         let most_heads = counts.clone().next_back().unwrap_or(1);
-        // Over a short context, waiting counts for more than bytes: spread the heads out and spare the merge.
-        let short = self.keys() <= knob("FA_SHORT", 512);
-        let heads = counts.find(|count| short && queries / count <= knob("FA_SPREAD", 1) * caps.cores).unwrap_or(most_heads);
+        let short = self.keys() <= tuning::SHORT_CONTEXT;
+        let heads = counts.find(|count| short && queries / count <= caps.cores).unwrap_or(most_heads);
 
         let roomy = heads * turns <= 2 && caps.shared_bytes >= 32 << 10;
-        let threads = if roomy { caps.max_threads.min(knob("FA_THREADS", 512)) } else { knob("FA_LONG_THREADS", 256) };
+        let threads = if roomy { caps.max_threads.min(2 * tuning::THREADS) } else { tuning::THREADS };
         let mut launch = Launch::new("attention_vectors", threads);
         launch.option("lanes", lanes).option("heads", heads);
         // What is left once the teams' states, and sums across teams without subgroups, have their room.
-        let spare = caps.shared_bytes - 8 * heads * threads / lanes - if lanes > caps.subgroup { 16 * threads } else { 0 };
-        launch.option("most_slots", (spare / (32 * threads)).min(knob("FA_SLOTS", 4)));
+        let spare =
+            caps.shared_bytes - 8 * heads * threads / lanes - if lanes > caps.subgroup { 16 * threads } else { 0 };
+        launch.option("most_slots", (spare / (32 * threads)).min(4));
         if self.q.shape[1] == 1 {
-            launch.specialise(&["keys", "split_keys", "splits", "all_splits", "first_split", "last_row", "k", "v", "mask", "key_rows", "partial"]);
+            launch.specialise(VARYING);
         }
         let (groups, key_step) = (queries / heads, 4 * threads / lanes);
-        let shares = if short { 1 } else { (knob("FA_GROUPS", 2) * caps.cores / groups).min(self.keys() / key_step) };
+        let shares =
+            if short { 1 } else { (tuning::ATTENTION_GROUPS[0] * caps.cores / groups).min(self.keys() / key_step) };
         Method { launch, groups, key_step, shares }
     }
 
@@ -172,7 +177,7 @@ impl<'a> Attention<'a> {
         if shares == 1 {
             return Ok(());
         }
-        let lanes = if shares > 8 { knob("FA_MERGE_LANES", 16) } else { 4 };
+        let lanes = if shares > 8 { 16 } else { 4 };
         plan.launch(
             Launch::new("attention_merge", tuning::THREADS)
                 .items(self.dst.len() / 4 * lanes)

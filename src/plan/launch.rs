@@ -130,7 +130,7 @@ impl Launch {
     /// Compiles in every parameter and stride but those of the named parameters and operands. For launches that
     /// recur with the same values, and are so short that working out addresses is a good part of them.
     pub fn specialise(&mut self, varying: &'static [&'static str]) -> &mut Self {
-        self.varying = Some(varying).filter(|_| super::tuning::knob("BAKE", 1) == 1);
+        self.varying = Some(varying);
         self
     }
 

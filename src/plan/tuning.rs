@@ -19,3 +19,50 @@ pub const FRESH_CHUNKS: &[usize] = &[12, 24, 48];
 pub const PRERECORDED_CHUNKS: &[usize] = &[12, 512];
 /// A submission ends once its operands add up to this, which keeps it far from the driver's watchdog.
 pub const CHUNK_BYTES: u64 = 16 << 30;
+
+/// Mat-vec. A core runs this many threads, each with one unit of two rows in flight: more in flight was no faster.
+pub const MATVEC_THREADS: u64 = 1024;
+/// Columns that share one reading of the weights. With more, the sums no longer fit in registers.
+pub const MATVEC_BLOCK: u64 = 4;
+/// The most columns for which mat-vec beats tiles on matrices, and tiles in registers.
+pub const MATVEC_COLUMNS: [u64; 2] = [8, 24];
+/// Until experts are chosen this often on average, grouping their columns saves too little reading.
+pub const MATVEC_EXPERT_COLUMNS: u64 = 2;
+
+/// A tile of a product on cooperative matrices. Sizes count matrices.
+pub struct MatrixTile {
+    pub height: u64,
+    pub width: u64,
+    /// Subgroups down and across the tile, and along the depth.
+    pub subgroups: [u64; 3],
+    /// For quantised weights: rounds of four matrices' depth that are loaded at a time, and that the input is
+    /// staged at a time.
+    pub rounds: [u64; 2],
+    /// How many run on a core at once. Products with fewer tiles split their depth to make up the number.
+    pub per_core: u64,
+}
+
+/// Narrowest first.
+pub const MATRIX_TILES: [MatrixTile; 4] = [
+    MatrixTile { height: 4, width: 1, subgroups: [2, 1, 2], rounds: [4, 4], per_core: 4 },
+    MatrixTile { height: 4, width: 2, subgroups: [2, 1, 2], rounds: [4, 2], per_core: 4 },
+    MatrixTile { height: 8, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 3 },
+    MatrixTile { height: 8, width: 8, subgroups: [2, 2, 1], rounds: [1, 1], per_core: 2 },
+];
+/// For matrices with a side of 8, which so far only software adapters have. They compile large tiles very slowly.
+pub const SMALL_MATRIX_TILES: [MatrixTile; 2] = [
+    MatrixTile { height: 4, width: 2, subgroups: [2, 1, 2], rounds: [2, 2], per_core: 4 },
+    MatrixTile { height: 4, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 2 },
+];
+/// A share of a split depth has at least this many values, and there are at most this many shares.
+pub const SPLIT_DEPTH: u64 = 256;
+pub const MOST_SPLITS: u64 = 16;
+
+/// Attention. Queries on one cache that fill a tile of matrices.
+pub const MATRIX_QUERIES: u64 = 64;
+/// Up to this many keys, waiting counts for more than bytes: heads are spread out, and the keys are not.
+pub const SHORT_CONTEXT: u64 = 512;
+/// Workgroups for each core when the keys are shared out: on vectors, and on matrices.
+pub const ATTENTION_GROUPS: [u64; 2] = [2, 3];
+/// The heads that one workgroup has registers for, if a lane holds one unit of each.
+pub const ATTENTION_HEADS: u64 = 8;

@@ -41,7 +41,7 @@ fn other_ops() -> Builder {
             let cache = b.leaf(Leaf::Cache, format, [256, 16, 1, 1]);
             b.set_rows(cache, x, rows);
             let precise = b.product(cache, x, None);
-            b.graph.nodes[precise].precise_input = true;
+            b.graph.nodes[precise].input_bits = 16;
         }
     }
     let ids = b.leaf(Leaf::Indices(40), I32, [3, 1, 1, 1]);

@@ -66,7 +66,8 @@ impl Segment {
 pub struct Product {
     pub input: Tensor,
     pub norm: Option<InputNorm>,
-    pub precise_input: bool,
+    /// The fewest bits that the input may be rounded to.
+    pub input_bits: u32,
     /// The expert of each column, for an expert product.
     pub ids: Option<Tensor>,
     /// The id of the first expert that the weights hold.
@@ -87,7 +88,7 @@ impl Product {
         require(input.format.is_float() && input.shape[0] > 0, "the input must be floats")?;
         require(node.tensor.format == F32 && node.tensor.has_contiguous_rows(), "the result must be rows of f32")?;
         require(ids.is_none_or(|ids| ids.format == I32), "expert ids must be i32")?;
-        Ok(Self { precise_input: node.precise_input, ids, ..Self::plain(weights, input, node.tensor) })
+        Ok(Self { input_bits: node.input_bits, ids, ..Self::plain(weights, input, node.tensor) })
     }
 
     /// The tensors must meet what [`Self::of`] requires.
@@ -96,7 +97,7 @@ impl Product {
         Self {
             input,
             norm: None,
-            precise_input: false,
+            input_bits: 8,
             ids: None,
             first_expert: 0,
             columns,

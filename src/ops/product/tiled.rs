@@ -4,8 +4,13 @@ use super::{Product, Segment};
 use crate::caps::Caps;
 use crate::graph::format::{BF16, F16, F32, I32};
 use crate::graph::{Scratch, Tensor};
-use crate::plan::tuning::knob;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+
+/// What changes with the number of tokens.
+#[rustfmt::skip]
+const VARYING: &[&str] = &[
+    "columns", "batches", "column_tiles", "splits", "end", "rope_tokens", "ids", "x", "dst", "addend_a", "addend_b",
+];
 
 /// How subgroups share a tile on cooperative matrices.
 struct Matrices {
@@ -23,6 +28,8 @@ pub struct Tiling {
     round: u64,
     threads: u64,
     matrices: Option<Matrices>,
+    /// Tiles that a core runs at once.
+    per_core: u64,
     /// Shares of the depth, which go to different workgroups.
     pub splits: u64,
 }
@@ -31,49 +38,40 @@ impl Tiling {
     pub fn choose(product: &Product, caps: &Caps) -> Self {
         let [columns, tokens, outer] = product.columns;
         // Experts are chosen unevenly, so their tiles get room for more than the mean.
-        let columns = if product.ids.is_some() {
-            columns * tokens * knob("MM_EXPERT_ROOM", 3) / 2 / product.experts()
-        } else {
-            columns
-        };
+        let columns = if product.ids.is_some() { columns * tokens * 3 / 2 / product.experts() } else { columns };
         // A model's weights are far inside f16's range; other bf16 values need not be.
         let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
-        let on_matrices = caps.matrix.filter(|_| product.matrices().all(fits_halves));
+        let on_matrices = caps.matrix.filter(|_| product.input_bits <= 16 && product.matrices().all(fits_halves));
         let mut tiling = on_matrices
             .and_then(|side| Self::on_matrices(product, columns, side, caps))
             .unwrap_or_else(|| Self::in_registers(product, columns, caps));
         if product.ids.is_none() && outer == 1 {
             let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
-            let wanted = caps.cores
-                * match columns { ..=32 => knob("MS_FILL", 512), ..=64 => knob("MD_FILL", 384), _ => 256 }
-                / tiling.threads;
-            let splits = (wanted / tiles).min(product.depth() / 256).clamp(1, 16);
-            tiling.splits = splits;
+            let most = (product.depth() / tuning::SPLIT_DEPTH).min(tuning::MOST_SPLITS);
+            tiling.splits = (caps.cores * tiling.per_core / tiles).min(most).max(1);
         }
         tiling
     }
 
     fn on_matrices(product: &Product, columns: u64, side: u64, caps: &Caps) -> Option<Self> {
-        // In matrices: the tile's height and width. Then subgroups down, across and along the depth.
-        let (height, width, [down, across, along], rounds) = match columns.div_ceil(side).next_power_of_two().min(side * side / 32) {
-            width @ ..=2 => (knob("MS_H", 4), width, [knob("MS_DOWN", 2), 1, knob("MS_ALONG", 2)], knob("MS_ROUNDS", side / 4)),
-            4 => (knob("MD_H", 8), 4, [knob("MD_DOWN", 2), knob("MD_ACROSS", 2), 1], knob("MD_ROUNDS", 2)),
-            _ => (8, 8, [2, 2, 1], knob("MM_ROUNDS", 1)),
-        };
+        let tiles = if side < 16 { &tuning::SMALL_MATRIX_TILES[..] } else { &tuning::MATRIX_TILES };
+        let tile = tiles.iter().find(|tile| tile.width * side >= columns).or(tiles.last())?;
         // A round of floats has four times as many loads already.
-        let rounds = if product.matrices().all(|matrix| matrix.format.is_quant()) { rounds } else { 1 };
-        let (rows, columns, round) = (height * side, width * side, 4 * side);
-        let input_depth = if width <= 2 { round * rounds.min(knob("MS_INPUT", 4 / width)) } else { round };
-        let subgroups = down * across * along;
+        let rounds = if product.matrices().all(|matrix| matrix.format.is_quant()) { tile.rounds } else { [1, 1] };
+        let (rows, columns, round) = (tile.height * side, tile.width * side, 4 * side);
+        let [step, input_depth] = rounds.map(|rounds| rounds * round);
+        let [_, column_subgroups, depth_subgroups] = tile.subgroups;
+        let subgroups: u64 = tile.subgroups.iter().product();
         let shared_bytes = 2 * rows * (round + 8) + 2 * columns * (input_depth + 8) + 4 * subgroups * side * side;
         let threads = subgroups * caps.subgroup;
-        let matrices = Some(Matrices { column_subgroups: across, depth_subgroups: along, input_depth });
+        let matrices = Some(Matrices { column_subgroups, depth_subgroups, input_depth });
         let fits = shared_bytes <= caps.shared_bytes && threads <= caps.max_threads;
-        fits.then_some(Self { rows, columns, step: rounds * round, round, threads, matrices, splits: 1 })
+        fits.then_some(Self { rows, columns, step, round, threads, matrices, per_core: tile.per_core, splits: 1 })
     }
 
     fn in_registers(product: &Product, columns: u64, caps: &Caps) -> Self {
-        let large = Self { rows: 128, columns: 128, step: 16, round: 16, threads: 256, matrices: None, splits: 1 };
+        let large =
+            Self { rows: 128, columns: 128, step: 16, round: 16, threads: 256, matrices: None, per_core: 2, splits: 1 };
         let tiles: u64 = product.segments.iter().map(|segment| large.groups(product, segment)).sum();
         match columns {
             ..=32 => Self { rows: 64, columns: 32, step: 32, round: 32, ..large },
@@ -132,12 +130,8 @@ impl Tiling {
         let mut prepare = self.launch(product, "prepare", threads, lists);
         product.add_input(prepare.groups(positions).option("form", "halves").param("padded_depth", padded_depth));
         plan.launch(prepare.writes("pieces", &pieces, Access::Vectors).writes("factors", &factors, Access::Values))?;
-        
-        launch.reads_list("pieces", &pieces, Access::Vectors).reads_list(
-            "factors",
-            &factors,
-            Access::Values,
-        );
+
+        launch.reads_list("pieces", &pieces, Access::Vectors).reads_list("factors", &factors, Access::Values);
         launch.param("padded_depth", padded_depth);
         Ok(())
     }
@@ -153,14 +147,16 @@ impl Tiling {
         launch.option("round_depth", self.round).option("whole_steps", product.depth().is_multiple_of(self.step));
         if let Some(matrices) = &self.matrices {
             launch.option("uses_matrices", true).option("run_quads", 4);
-            launch.option("column_subgroups", matrices.column_subgroups).option("depth_subgroups", matrices.depth_subgroups);
+            launch
+                .option("column_subgroups", matrices.column_subgroups)
+                .option("depth_subgroups", matrices.depth_subgroups);
             launch.option("input_depth", matrices.input_depth);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             product.add_input(launch.option("run_quads", 1));
         }
         if product.has_weights() {
-            launch.specialise(&["columns", "batches", "column_tiles", "splits", "end", "rope_tokens", "ids", "x", "dst", "addend_a", "addend_b"]);
+            launch.specialise(VARYING);
         }
         product.add_weights(&mut launch);
         product.add_epilogues(&mut launch, |segment| self.groups(product, segment));

@@ -1,11 +1,10 @@
 //! Products with few columns: `shaders/kernels/matvec.wgsl`.
 
-use super::Product;
+use super::{Product, Segment};
 use crate::caps::Caps;
-use crate::graph::Scratch;
 use crate::graph::format::{F32, I32};
-use crate::plan::tuning::knob;
-use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace};
+use crate::graph::{Scratch, Tensor};
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, tuning};
 
 /// The values in a piece of the input.
 const PIECE: u64 = 16;
@@ -15,23 +14,26 @@ const PIECE_BUCKET: u64 = 128;
 pub fn suits(product: &Product, caps: &Caps) -> bool {
     let [columns, tokens, _] = product.columns;
     match product.ids {
-        // Until experts are chosen more than once or twice, grouping their columns saves no reading.
-        Some(_) => columns * tokens <= (knob("MV_EXPERT_COLUMNS", 2) * product.experts()).max(columns),
-        None => columns <= if caps.matrix.is_some() { knob("MV_MAX", 8) } else { 24 },
+        Some(_) => columns * tokens <= (tuning::MATVEC_EXPERT_COLUMNS * product.experts()).max(columns),
+        None => columns <= tuning::MATVEC_COLUMNS[usize::from(caps.matrix.is_none())],
     }
 }
 
-/// How the threads divide into teams, and how many units each lane keeps in flight.
-fn teams(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads: u64) -> (u64, u64) {
-    let unit = if product.matrices().any(|matrix| matrix.format.is_quant()) { 32 } else { 8 };
-    let units = product.depth().div_ceil(unit);
-    let tasks = blocks * product.segments.iter().map(|segment| segment.tasks()).sum::<u64>();
-    let depth = knob("MV_DEPTH", 1);
+/// The values that a lane loads at a time.
+fn unit(matrix: &Tensor) -> u64 {
+    if matrix.format.is_quant() { 32 } else { 8 }
+}
+
+/// The threads that share a task.
+fn team_size(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads: u64) -> u64 {
+    let units = product.depth().div_ceil(product.matrices().map(unit).max().unwrap_or(1));
+    let tasks = blocks * product.segments.iter().map(Segment::tasks).sum::<u64>();
     let below = |count: u64| 1 << count.max(1).ilog2();
-    // Teams stay within a subgroup, unless there are too few tasks to keep the device busy that way.
-    let busy = below(units / depth).min(caps.subgroup.clamp(8, 32));
-    let lanes = busy.max(below(all_threads / tasks).min(below(units))).clamp(8, threads.min(knob("MV_LANES", 1024)));
-    (lanes, depth.min(units.div_ceil(lanes)))
+    // The widest team within a subgroup that leaves few lanes idle at the end of a row.
+    let wastes_little = |&lanes: &u64| 8 * units >= 7 * units.next_multiple_of(lanes);
+    let busy = [32, 16].into_iter().filter(|&lanes| lanes <= caps.subgroup).find(wastes_little).unwrap_or(8);
+    // Too few tasks need wider teams to keep the device busy.
+    busy.max(below(all_threads / tasks).min(below(units))).min(threads)
 }
 
 /// Converts the input to bytes in a dispatch of its own, and lets `launch` read those.
@@ -44,7 +46,7 @@ fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Pla
         ("scales", space.tensor(F32, [2 * count, 1, 1, 1]), Access::Values),
         ("factors", space.tensor(F32, [columns, 1, 1, 1]), Access::Values),
     ];
-    let mut prepare = product.launch("prepare", plan.caps.max_threads.min(knob("PREPARE_BYTES_THREADS", 1024)));
+    let mut prepare = product.launch("prepare", plan.caps.max_threads.min(tuning::MATVEC_THREADS));
     product.add_input(prepare.groups(columns).option("form", "bytes"));
     for (name, tensor, access) in &outputs {
         prepare.writes(*name, tensor, *access);
@@ -56,38 +58,33 @@ fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Pla
 pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let caps = plan.caps;
     let [all_columns, batches, outer] = product.columns;
-    let columns = if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(4)) };
+    let columns =
+        if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(tuning::MATVEC_BLOCK)) };
     let blocks = all_columns.div_ceil(columns) * batches * outer;
-    let threads = caps.max_threads.min(knob("MV_THREADS", 1024));
-    let as_bytes = !product.precise_input && product.matrices().all(|matrix| matrix.format.is_quant());
+    let threads = caps.max_threads.min(tuning::MATVEC_THREADS);
+    let as_bytes = product.input_bits == 8 && product.matrices().all(|matrix| matrix.format.is_quant());
 
     let pieces = product.depth().div_ceil(PIECE);
     let room = pieces.next_multiple_of(PIECE_BUCKET);
     let for_sums = 3 * 4 * threads / caps.subgroup + 64;
-    let staged =
-        columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
+    let staged = columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
     let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
     if product.norm.is_some() && !takes_norm {
         return lower(&product.after_norm(plan)?, plan);
     }
 
-    let all_groups = caps.cores * knob("MV_CORE_THREADS", 1024) / threads
-        - u64::from(kept.is_some());
-    let (lanes, depth) = teams(product, caps, blocks, threads, all_groups * threads);
+    let all_groups = caps.cores * tuning::MATVEC_THREADS / threads - u64::from(kept.is_some());
+    let lanes = team_size(product, caps, blocks, threads, all_groups * threads);
     let mut launch = product.launch("matvec", threads);
     launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
-    launch.option("lanes", lanes).option("depth", depth).option("columns", columns);
-    let unit = |matrix: &crate::graph::Tensor| if matrix.format.is_quant() { 32 } else { 8 };
-    launch.option(
-        "whole_steps",
-        product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes * depth)),
-    );
+    launch.option("lanes", lanes).option("columns", columns);
+    launch.option("whole_steps", product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes)));
     launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
     if staged {
         // Lanes that share a piece exchange its scale through shuffles.
         let most = threads / columns.next_power_of_two();
-        let share = if caps.subgroup < 4 { 4 } else { knob("MV_SHARE", (4 * room).div_ceil(most).next_power_of_two().min(4)) };
+        let share = if caps.subgroup < 4 { 4 } else { (4 * room).div_ceil(most).next_power_of_two().min(4) };
         let stagers = (room * 4 / share).next_power_of_two().min(most);
         launch.option("stagers", stagers).option("share", share);
     }
@@ -102,7 +99,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     product.add_weights(&mut launch);
 
     // Each segment gets workgroups in proportion to its bytes.
-    let bytes = |segment: &super::Segment| segment.matrices().map(|matrix| matrix.bytes()).sum::<u64>();
+    let bytes = |segment: &Segment| segment.matrices().map(|matrix| matrix.bytes()).sum::<u64>();
     let (mut groups_left, mut bytes_left) = (all_groups / blocks, product.segments.iter().map(bytes).sum::<u64>());
     let mut spreads = Vec::new();
     product.add_epilogues(&mut launch, |segment| {
