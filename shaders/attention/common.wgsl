@@ -8,7 +8,7 @@ fn mask_row(query: vec3<u32>) -> u32 {
     return {{ "mask_offset(vec4(0, query.x, query.yz % p.mask_batches))" if "mask" in operands else "0" }};
 }
 
-fn mask_slope(head: u32) -> f32 { return LOG2_E{{ " * alibi_slope(head + p.first_head, p.max_bias, p.alibi_powers)" if alibi else "" }}; }
+fn mask_slope(head: u32) -> f32 { return LOG2_E * alibi_slope(head + p.first_head, p.max_bias, p.alibi_powers); }
 
 // The mask at four neighbouring keys. Keys from `end` on are hidden.
 fn mask_at(row: u32, key: u32, end: u32) -> vec4<f32> {
@@ -57,7 +57,7 @@ fn store_result(query: vec3<u32>, split: u32, column: u32, sums: vec4<f32>, stat
 #if "partial" in operands
     let row = partial_offset(vec4(0, query.y, query.x, query.z * p.all_splits + p.first_split + split));
     partial_set_quad(row, column, VALUE_SIZE, sums);
-    if column == 0 { partial_set_quad(row, VALUE_SIZE, VALUE_SIZE + 4, vec4(state, 0, 0)); }
+    if column == 0 { partial_set_quad(row, (VALUE_SIZE + 3) / 4 * 4, VALUE_SIZE + 8, vec4(state, 0, 0)); }
 #else
     dst_set_quad(dst_offset(vec4(0, query.yxz)), column, VALUE_SIZE, sums * select(0.0, 1.0 / state.y, state.y != 0));
 #endif

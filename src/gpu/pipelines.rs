@@ -27,6 +27,11 @@ type Slot = Arc<OnceLock<Result<Arc<Pipeline>>>>;
 pub struct Pipelines(Mutex<HashMap<Key, Slot>>);
 
 impl Device {
+    pub(super) fn has_pipelines_for(&self, dispatches: &[Dispatch]) -> bool {
+        let known = self.pipelines.0.lock();
+        dispatches.iter().all(|dispatch| known.get(&dispatch.key).is_some_and(|slot| slot.get().is_some()))
+    }
+
     /// The pipeline of each dispatch. New ones are compiled in parallel.
     pub(super) fn pipelines_for(&self, dispatches: &[Dispatch]) -> Result<Vec<Arc<Pipeline>>> {
         let mut new = Vec::new();

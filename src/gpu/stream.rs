@@ -90,9 +90,17 @@ impl Stream {
         let mut cached = match known {
             Some(cached) => Cached { repeats: true, ..cached },
             None => {
-                let graph = graph();
-                contents = arrange_weights(&device, contents, &graph)?;
-                self.plan(uid, graph, &contents)?
+                let mut graph = graph();
+                loop {
+                    contents = arrange_weights(&device, contents, &graph)?;
+                    contents.layouts.mark(&mut graph);
+                    let plan = Plan::of_graph(&graph, &device.caps, self.refresh(&contents))?;
+                    if device.has_pipelines_for(&plan.dispatches) {
+                        break self.bind(uid, plan, &contents)?;
+                    }
+                    // Compiling must not hold up other threads. They may change layouts meanwhile, so plan again.
+                    RwLockReadGuard::unlocked(&mut contents, || device.pipelines_for(&plan.dispatches))?;
+                }
             }
         };
         self.run(&mut cached)?;
@@ -106,10 +114,7 @@ impl Stream {
         device.check()
     }
 
-    fn plan(&mut self, uid: u64, mut graph: Graph, contents: &Contents) -> Result<Cached> {
-        let fuse = self.refresh(contents);
-        contents.layouts.mark(&mut graph);
-        let plan = Plan::of_graph(&graph, &self.device.caps, fuse)?;
+    fn bind(&mut self, uid: u64, plan: Plan, contents: &Contents) -> Result<Cached> {
         for (buffer, size) in self.scratch.iter_mut().zip(plan.scratch_bytes()) {
             if size > buffer.as_ref().map_or(0, wgpu::Buffer::size) {
                 // The programs would keep the old buffer alive.

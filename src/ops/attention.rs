@@ -124,7 +124,7 @@ impl<'a> Attention<'a> {
         let [scale, max_bias, soft_cap] = [0, 1, 2].map(|index| self.node.float_param(index));
         let [key_size, tokens, heads, sequences] = self.q.shape;
         launch.option("key_size", key_size).option("value_size", self.v.shape[0]).option("run_quads", 1);
-        launch.option("alibi", max_bias > 0.0).option("soft_cap", soft_cap != 0.0);
+        launch.option("soft_cap", soft_cap != 0.0);
         launch.param("scale", if soft_cap == 0.0 { scale } else { scale / soft_cap }).param("soft_cap", soft_cap);
         launch.param("tokens", tokens).param("heads", heads).param("keys", keys.end - keys.start);
         add_alibi(launch, max_bias, self.node.input(0).shape[2], self.first_head);
@@ -158,8 +158,8 @@ impl<'a> Attention<'a> {
         let shares_of = |keys: &Range<u64>| (keys.end - keys.start).div_ceil(share_keys);
         let shares: u64 = windows.iter().map(shares_of).sum();
         let [value_size, heads, tokens, sequences] = self.dst.shape;
-        let partial =
-            ScratchSpace::new(Scratch::Partial).tensor(F32, [value_size + 4, heads, tokens, sequences * shares]);
+        let partial = ScratchSpace::new(Scratch::Partial)
+            .tensor(F32, [value_size.next_multiple_of(4) + 4, heads, tokens, sequences * shares]);
 
         let mut first_share = 0;
         for keys in &windows {
@@ -180,7 +180,7 @@ impl<'a> Attention<'a> {
         let lanes = if shares > 8 { 16 } else { 4 };
         plan.launch(
             Launch::new("attention_merge", tuning::THREADS)
-                .items(self.dst.len() / 4 * lanes)
+                .items(value_size.div_ceil(4) * self.dst.rows() * lanes)
                 .option("joiners", lanes)
                 .param("shape", self.dst.shape)
                 .param("all_splits", shares)
@@ -194,7 +194,6 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
     let [q, k, v] = [0, 1, 2].map(|index| node.input(index));
     require(q.format.is_float() && k.format.is_decodable() && v.format.is_decodable(), "a format has no decoder")?;
     require([k, v].iter().all(Tensor::has_contiguous_rows) && !k.is_empty(), "the caches need contiguous rows")?;
-    require(v.shape[0] % 4 == 0, "the size of a value must be a multiple of 4")?;
     require(q.shape[0].max(v.shape[0]) <= 1024, "heads have at most 1024 values")?;
     plan.in_windows(q.shape, 1, |plan, window| {
         Attention::new(node, window)?.lower(plan).map_err(|reason| match reason {

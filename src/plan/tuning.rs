@@ -38,7 +38,7 @@ pub struct MatrixTile {
     /// For quantised weights: rounds of four matrices' depth that are loaded at a time, and that the input is
     /// staged at a time.
     pub rounds: [u64; 2],
-    /// How many run on a core at once. Products with fewer tiles split their depth to make up the number.
+    /// How many run on a core at once.
     pub per_core: u64,
 }
 
@@ -57,6 +57,9 @@ pub const SMALL_MATRIX_TILES: [MatrixTile; 2] = [
 /// A share of a split depth has at least this many values, and there are at most this many shares.
 pub const SPLIT_DEPTH: u64 = 256;
 pub const MOST_SPLITS: u64 = 16;
+/// What storing and adding up a share's sums costs, as values of depth; and the memory that they may take.
+pub const SPLIT_COST: u64 = 200;
+pub const PARTIAL_BYTES: u64 = 48 << 20;
 
 /// Attention. Queries on one cache that fill a tile of matrices.
 pub const MATRIX_QUERIES: u64 = 64;

@@ -258,14 +258,22 @@ impl Product {
 }
 
 pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
-    let whole = Product::of(node)?;
-    let weights = node.input(0);
+    let mut whole = Product::of(node)?;
+    let (weights, mut dst) = (node.input(0), node.tensor);
+    // Single columns that meet the same matrix can share one reading of it.
+    let sharing = dst.shape[2] / weights.shape[2];
+    if whole.ids.is_none() && dst.shape[1] == 1 && sharing > 1 {
+        for tensor in [&mut whole.input, &mut dst] {
+            (tensor.shape[1], tensor.shape[2]) = (sharing, weights.shape[2]);
+            (tensor.strides[1], tensor.strides[2]) = (tensor.strides[2], sharing * tensor.strides[2]);
+        }
+    }
     let expert_ranges: Vec<_> = match whole.ids {
         Some(_) => chunks(&weights, 2, plan.caps).collect(),
         None => std::iter::once(0..weights.shape[2]).collect(),
     };
     expert_ranges.into_iter().try_for_each(|experts| {
-        plan.in_windows(node.tensor.shape, 0, |plan, window| {
+        plan.in_windows(dst.shape, 0, |plan, window| {
             let rows = window.range(0);
             require(!weights.packed || weights.starts_bundle(rows.start), "a bundle of rows is larger than a binding")?;
             let mut weights = weights.slice(1, rows).slice(2, experts.clone());
@@ -278,7 +286,7 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
                 ids: whole.ids.map(|ids| ids.slice(0, window.range(1)).slice(1, window.range(2))),
                 first_expert: experts.start,
                 columns,
-                segments: vec![Segment::plain(weights, window.of(&node.tensor))],
+                segments: vec![Segment::plain(weights, window.of(&dst))],
                 ..whole.clone()
             };
             part.lower(plan).map_err(|reason| {

@@ -47,10 +47,30 @@ impl Tiling {
             .unwrap_or_else(|| Self::in_registers(product, columns, caps));
         if product.ids.is_none() && outer == 1 {
             let tiles: u64 = product.segments.iter().map(|segment| tiling.groups(product, segment)).sum();
-            let most = (product.depth() / tuning::SPLIT_DEPTH).min(tuning::MOST_SPLITS);
-            tiling.splits = (caps.cores * tiling.per_core / tiles).min(most).max(1);
+            let room = tuning::PARTIAL_BYTES / (4 * tiles * tiling.rows * tiling.columns);
+            let most = (product.depth() / tuning::SPLIT_DEPTH).min(tuning::MOST_SPLITS).min(room);
+            tiling.splits =
+                (1..=most).min_by_key(|&splits| tiling.cost(tiles, splits, product.depth(), caps)).unwrap_or(1);
         }
         tiling
+    }
+
+    /// How long the busiest core takes, in quarters of the time that it needs for one value of one tile's depth.
+    fn cost(&self, tiles: u64, splits: u64, depth: u64, caps: &Caps) -> u64 {
+        let parts = (tiles * splits).div_ceil(caps.cores);
+        // A core with fewer tiles than it has room for mostly waits.
+        let last_wave = match parts % self.per_core {
+            0 => 0,
+            left => (4 * left).max(3 * self.per_core),
+        };
+        let quarters = 4 * (parts - parts % self.per_core) + last_wave;
+        match splits {
+            1 => quarters * depth,
+            _ => {
+                quarters * (depth.div_ceil(splits * self.step) * self.step + tuning::SPLIT_COST)
+                    + 8 * tuning::SPLIT_COST
+            }
+        }
     }
 
     fn on_matrices(product: &Product, columns: u64, side: u64, caps: &Caps) -> Option<Self> {
