@@ -48,16 +48,16 @@ def select(program: Path, row: Row) -> str:
     return ",".join(case for case in cases if zlib.crc32(case.encode()) % row.one_in == 0)
 
 
-def count_passes(program: Path, row: Row) -> int | None:
-    """Return None if a case failed, or none ran."""
+def count_passes(program: Path, row: Row) -> int | str:
+    """Return how many cases passed, or a report if one failed or none ran."""
     finished = run(program, "test", select(program, row), row.parameters)
+    # test.sh reads the profile in here.
+    print(f"{finished.stderr}{row.ops} finished", flush=True)
     summary = re.search(r"(\d+)/\1 tests passed", finished.stdout)
-    if finished.returncode or not summary:
-        lines = (line for line in finished.stdout.splitlines() if not re.search("OK|not supported", line))
-        print(finished.stderr, *lines, f"{row.ops} ended with status {finished.returncode}", sep="\n", flush=True)
-        return None
-    print(f"{finished.stderr}{row.ops}: {summary[1]} passed", flush=True)
-    return int(summary[1])
+    if summary and not finished.returncode:
+        return int(summary[1])
+    failures = [line for line in finished.stdout.splitlines() if "FAIL" in line]
+    return "\n".join([f"ended with status {finished.returncode}", *(failures or finished.stderr.splitlines()[-5:])])
 
 
 def main() -> None:
@@ -75,8 +75,8 @@ def main() -> None:
 
     problems = []
     for (place, row), count in zip(rows.items(), counts, strict=True):
-        if count is None:
-            problems.append(f"line {place + 1}: {row.ops} failed")
+        if isinstance(count, str):
+            problems.append(f"line {place + 1}: {row.ops} {count}")
         elif args.record:
             lines[place] = str(row._replace(passed=count))
         elif count != row.passed:
@@ -85,7 +85,7 @@ def main() -> None:
         args.sample.write_text("\n".join(lines) + "\n")
     if problems:
         sys.exit("\n".join(problems))
-    print(f"{sum(filter(None, counts))} cases passed")
+    print(f"{sum(map(int, counts))} cases passed")
 
 
 if __name__ == "__main__":
