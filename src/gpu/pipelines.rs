@@ -63,9 +63,6 @@ impl Device {
     fn compile(&self, dispatch: &Dispatch) -> Result<Arc<Pipeline>> {
         let (key, start) = (&dispatch.key, Instant::now());
         let source = kernels::render(key, &self.caps)?;
-        if let Ok(dir) = std::env::var("KNOB_DUMP") {
-            std::fs::write(format!("{dir}/{}.wgsl", key.label().replace(' ', "_")), &source).unwrap();
-        } // KNOB
         let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation]
             .map(|filter| self.inner.push_error_scope(filter));
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) };

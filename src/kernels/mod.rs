@@ -20,12 +20,7 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
     let syntax = SyntaxConfig::builder().line_statement_prefix("#").keep_trailing_newline(true).build();
     templates.set_syntax(syntax.expect("the delimiters are distinct"));
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
-    templates.set_loader(|name| {
-        if let Ok(dir) = std::env::var("KNOB_SHADERS") {
-            return Ok(std::fs::read_to_string(format!("{dir}/{name}")).ok());
-        } // KNOB
-        Ok(SHADERS.get_file(name).and_then(|file| file.contents_utf8()).map(str::to_owned))
-    });
+    templates.set_loader(|name| Ok(SHADERS.get_file(name).and_then(|file| file.contents_utf8()).map(str::to_owned)));
     templates
 });
 
@@ -48,7 +43,6 @@ fn variables(key: &Key, caps: &Caps) -> Value {
     }));
     let uses_matrices = key.options.contains(&("uses_matrices".into(), true.into()));
     context! {
-        x => crate::plan::tuning::knob("X", 0), // KNOB
         kernel => key.kernel,
         threads => key.threads,
         params => fields(key),

@@ -1,9 +1,5 @@
 //! Values that affect speed alone. They were measured on an H100 with Llama and Qwen shapes.
 
-pub fn knob(name: &str, default: u64) -> u64 {
-    std::env::var(format!("KNOB_{name}")).map_or(default, |v| v.parse().unwrap())
-} // KNOB
-
 /// The workgroup of kernels that have no reason for another.
 pub const THREADS: u64 = 256;
 
