@@ -11,8 +11,8 @@ pub const OFFLOAD_TOKENS: u64 = 32;
 
 /// The dispatches in each submission. The first is short so that the GPU starts early, and the last size repeats.
 pub const FRESH_CHUNKS: &[usize] = &[12, 24, 48];
-/// The same when the commands are recorded ahead of time.
-pub const PRERECORDED_CHUNKS: &[usize] = &[12, 512];
+/// The same when the commands are recorded ahead of time, and a long submission is as quick to make as a short one.
+pub const PRERECORDED_CHUNKS: &[usize] = &[512];
 /// A submission ends once its operands add up to this, which keeps it far from the driver's watchdog.
 pub const CHUNK_BYTES: u64 = 16 << 30;
 
