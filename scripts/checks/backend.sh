@@ -24,6 +24,8 @@ write_synthetic_models() {
 
 op_sample() { "$PYTHON" tests/host/op_sample.py "${RECORD[@]}" "$BIN/test-backend-ops" "$DATA/op-sample.txt"; }
 
+ops_table() { "$PYTHON" tests/host/ops_table.py "${RECORD[@]}" "$BIN/test-backend-ops" docs/ops.md; }
+
 dispatch_counts() {
     "$PYTHON" tests/host/dispatch_counts.py "${RECORD[@]}" "$BIN/llama-bench" "$DATA/dispatches-per-layer.json"
 }

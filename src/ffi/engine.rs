@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::fusion;
 use crate::gpu::{Address, Device, Event, Sink, Stream};
 use crate::graph::{BufferId, NodeRef};
-use crate::plan::{ALIGNMENT, Plan, tuning};
+use crate::plan::{ALIGNMENT, tuning};
 
 /// An event, which may not have been recorded yet.
 pub struct Marker(Option<Event>);
@@ -142,7 +142,7 @@ unsafe fn ask_about_node(graph: &HostGraph, question: impl FnOnce(NodeRef) -> bo
 
 unsafe extern "C" fn supports(gpu: &Gpu, graph: &HostGraph) -> bool {
     // SAFETY: the glue passes live tensors.
-    unsafe { ask_about_node(graph, |node| Plan::check(node, &gpu.adapter.caps).is_ok()) }
+    unsafe { ask_about_node(graph, |node| gpu.accepts(node)) }
 }
 
 unsafe extern "C" fn wants_offload(graph: &HostGraph) -> bool {

@@ -35,7 +35,7 @@ impl log::Log for Logger {
 pub fn start_logging() {
     // A Rust host that links this statically may have a logger of its own, which then gets the messages.
     if log::set_logger(&Logger).is_ok() {
-        log::set_max_level(log::LevelFilter::Info);
+        log::set_max_level(log::LevelFilter::Debug);
     }
 }
 

@@ -4,12 +4,16 @@
 use std::ffi::CString;
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashSet;
+use parking_lot::Mutex;
+
 use super::guard::{c_string, reported, start_logging};
 use super::host::ggml_wgpu_glue_codebook;
 use crate::error::Error;
 use crate::fusion::RULES;
 use crate::gpu::{Adapter, Fusion, adapters};
-use crate::graph::codebook;
+use crate::graph::{NodeRef, codebook};
+use crate::plan::Plan;
 use crate::settings::Settings;
 
 pub struct Gpu {
@@ -18,6 +22,8 @@ pub struct Gpu {
     pub name: CString,
     pub description: CString,
     pub pci_id: CString,
+    /// The refusals that have been logged. Hosts ask about the same op again and again.
+    explained: Mutex<HashSet<String>>,
 }
 
 pub static RULE_NAMES: LazyLock<[CString; RULES.len()]> = LazyLock::new(|| RULES.map(|rule| c_string(rule.name)));
@@ -62,7 +68,17 @@ impl Gpu {
             description: c_string(&info.name),
             pci_id: c_string(&info.device_pci_bus_id.to_lowercase()),
             fusion: Arc::default(),
+            explained: Mutex::default(),
             adapter,
         }
+    }
+
+    pub fn accepts(&self, node: NodeRef) -> bool {
+        let Err(reason) = Plan::check(node, &self.adapter.caps) else { return true };
+        let message = format!("declines {}: {reason}", node.op);
+        if self.explained.lock().insert(message.clone()) {
+            log::debug!("{message}");
+        }
+        false
     }
 }
