@@ -61,8 +61,12 @@ for tier in best baseline; do
     check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights"
     check "f16 overflow, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-overflow"
     check "attention, $tier tier" in_tier $tier "$BIN/test-wgpu-attention"
+    for name in formats rare-ops recurrent-edges; do
+        check "${name/-/ }, $tier tier" in_tier $tier "$BIN/test-wgpu-$name"
+    done
     check "synthetic models, $tier tier" in_tier $tier "$BIN/test-wgpu-synthetic-models" "$SYNTHETIC_MODELS"/*.gguf
 done
+check "table of ops" ops_table
 check "test-backend-tensor" runs_on_device "$BIN/test-backend-tensor"
 check "test-backend-sched" runs_on_device "$BIN/test-backend-sched" -v
 check "test-llama-archs" llama_archs

@@ -19,7 +19,7 @@ build_vulkan_peer() {
 # Neither backend has a name that ggml scans for, so GGML_BACKEND_PATH picks one for each run.
 make_bundle() {
     local bundle=$1 file programs=(llama-bench llama-perplexity test-backend-ops test-llama-archs
-        test-wgpu-{transfers,repacked-weights,overflow,attention,synthetic-models,real-model})
+        test-wgpu-{transfers,repacked-weights,overflow,attention,formats,rare-ops,recurrent-edges,synthetic-models,real-model})
     build_targets "${programs[@]}"
     build_vulkan_peer
     say "Packing $bundle"

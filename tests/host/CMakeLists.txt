@@ -9,7 +9,7 @@ target_include_directories(wgpu-test-support PUBLIC support)
 target_link_libraries(wgpu-test-support PUBLIC ggml llama Threads::Threads)
 
 add_custom_target(wgpu-host-tests)
-foreach(name transfers repacked-weights overflow attention synthetic-models real-model)
+foreach(name transfers repacked-weights overflow attention formats rare-ops recurrent-edges synthetic-models real-model)
     add_executable(test-wgpu-${name} ${name}.cpp)
     target_link_libraries(test-wgpu-${name} PRIVATE wgpu-test-support)
     add_dependencies(wgpu-host-tests test-wgpu-${name})
