@@ -53,7 +53,7 @@ static void graph_optimize(ggml_backend_t backend, struct ggml_cgraph * graph, s
     if (params && params->add_alloc_dep) {
         struct wgpu_scope scope = { device_of(backend), graph };
         const wgpu_HostGraph host = host_graph(&scope);
-        engine_of(backend)->extend_lifetimes(&host, keep_until, params);
+        engine_of(backend)->foresee(backend->context, &host, keep_until, params);
     }
 }
 

@@ -99,7 +99,11 @@ typedef struct wgpu_Engine {
   void (*stream_read)(struct wgpu_Stream *stream, struct wgpu_Place at, uint8_t *data, size_t size);
   void (*stream_synchronize)(struct wgpu_Stream *stream);
   enum wgpu_Outcome (*compute)(struct wgpu_Stream *stream, const struct wgpu_HostGraph *graph, uint64_t uid);
-  void (*extend_lifetimes)(const struct wgpu_HostGraph *graph, wgpu_KeepUntil keep_until, void *context);
+  // Looks at a graph whose tensors have no memory yet.
+  void (*foresee)(struct wgpu_Stream *stream,
+                  const struct wgpu_HostGraph *graph,
+                  wgpu_KeepUntil keep_until,
+                  void *context);
   struct wgpu_Marker *(*event_new)(void);
   void (*event_free)(struct wgpu_Marker *event);
   void (*event_record)(struct wgpu_Stream *stream, struct wgpu_Marker *event);

@@ -4,8 +4,10 @@ use crate::plan::Declined;
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{variable} is '{value}', but must be one of: {choices}")]
-    Setting { variable: &'static str, value: String, choices: String },
+    #[error("{variable} is '{value}', but must be {expected}")]
+    Setting { variable: &'static str, value: String, expected: String },
+    #[error("GGML_WGPU_DEVICES names '{entry}', but the devices are: {devices}")]
+    NoSuchDevice { entry: String, devices: String },
     #[error("no device: {0}")]
     NoAdapter(&'static str),
     #[error("cannot open {adapter}: {reason}")]

@@ -65,3 +65,21 @@ shim_builds_llama() {
     expect_output 'layer +0 assigned to device WGPU0' \
         "$folder/bin/llama-bench" --verbose -m "$SYNTHETIC_MODELS/llama-q4km.gguf" -p 0 -n 1 -r 1
 }
+
+loading_checks() {
+    local mode
+    check "no adapter" no_adapter_is_explained
+    check "software adapter is hidden" software_adapter_is_hidden
+    check "other ggml version is refused" other_version_is_refused
+    check "GGML_BACKEND_PATH" backend_path_loads_module
+    for mode in module shared static; do
+        check "shim, $mode" shim_builds_example $mode
+    done
+}
+
+full_loading_checks() {
+    local mode
+    for mode in shared static; do
+        check "shim in llama.cpp, $mode" shim_builds_llama $mode
+    done
+}

@@ -67,7 +67,9 @@ pub struct Engine {
     pub stream_read: unsafe extern "C" fn(stream: &mut Stream, at: Place, data: *mut u8, size: usize),
     pub stream_synchronize: extern "C" fn(stream: &mut Stream),
     pub compute: unsafe extern "C" fn(stream: &mut Stream, graph: &HostGraph, uid: u64) -> Outcome,
-    pub extend_lifetimes: unsafe extern "C" fn(graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void),
+    /// Looks at a graph whose tensors have no memory yet.
+    pub foresee:
+        unsafe extern "C" fn(stream: &mut Stream, graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void),
 
     pub event_new: extern "C" fn() -> Box<Marker>,
     pub event_free: extern "C" fn(event: Box<Marker>),
@@ -100,7 +102,7 @@ pub static ENGINE: Engine = Engine {
     stream_read,
     stream_synchronize,
     compute,
-    extend_lifetimes,
+    foresee,
     event_new,
     event_free,
     event_record,
@@ -261,8 +263,8 @@ unsafe extern "C" fn compute(stream: &mut Stream, graph: &HostGraph, uid: u64) -
     }
 }
 
-unsafe extern "C" fn extend_lifetimes(graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void) {
-    // Failing here costs only fusions.
+unsafe extern "C" fn foresee(stream: &mut Stream, graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void) {
+    // Failing here costs only speed.
     _ = reported(|| {
         // SAFETY: the glue passes live tensors.
         let Translation { graph, tensors, .. } = unsafe { Translation::new(graph) };
@@ -270,6 +272,7 @@ unsafe extern "C" fn extend_lifetimes(graph: &HostGraph, keep_until: KeepUntil, 
             // SAFETY: both are the host's tensors, and `until` is a node of its graph.
             unsafe { keep_until(context, tensors[kept], tensors[until]) };
         }
+        stream.foresee(graph);
         Ok(())
     });
 }

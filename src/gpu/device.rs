@@ -7,11 +7,13 @@ use parking_lot::{Mutex, RwLock};
 use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
-use super::Adapter;
 use super::outbox::Outbox;
+use super::pipeline_store::PipelineStore;
 use super::pipelines::Pipelines;
+use super::platform::block_on;
 use super::profile::Profile;
 use super::program::Program;
+use super::{Adapter, driver};
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{BufferId, Storage};
@@ -70,22 +72,22 @@ impl Device {
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()
         };
-        #[cfg(not(target_vendor = "apple"))]
         let tuned = (adapter.settings.tier == Tier::Best)
-            .then(|| super::vulkan::open_for_compute(&adapter.inner, &descriptor))
+            .then(|| driver::open_for_compute(&adapter.inner, &descriptor))
             .flatten();
-        #[cfg(target_vendor = "apple")]
-        let tuned = None;
-        let plain = || pollster::block_on(adapter.inner.request_device(&descriptor)).map_err(|error| error.to_string());
+        let plain = || block_on(adapter.inner.request_device(&descriptor)).map_err(|error| error.to_string());
         let (inner, queue) =
             tuned.unwrap_or_else(plain).map_err(|reason| Error::Open { adapter: adapter.info.name.clone(), reason })?;
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         inner.on_uncaptured_error(Arc::new(move |error| remember(&on_error, error.to_string())));
         inner.set_device_lost_callback(move |_, message| remember(&on_loss, format!("it was lost: {message}")));
+        let cache_folder = adapter.settings.cache.as_ref();
         Ok(Self {
             caps: adapter.caps.clone(),
-            pipelines: Pipelines::default(),
+            pipelines: Pipelines::new(
+                cache_folder.and_then(|folder| PipelineStore::open(&inner, &adapter.info, folder)),
+            ),
             codebooks: adapter.codebooks.as_ref().map(|contents| {
                 inner.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage: BufferUsages::STORAGE })
             }),
@@ -117,7 +119,7 @@ impl Device {
         let size = size.max(1).next_multiple_of(ALIGNMENT);
         let buffer =
             self.inner.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-        match pollster::block_on(scope.pop()) {
+        match block_on(scope.pop()) {
             Some(_) => Err(Error::OutOfMemory(size)),
             None => self.check().map(|()| buffer),
         }

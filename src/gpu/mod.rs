@@ -4,19 +4,24 @@
 //! thread it came from.
 
 mod adapter;
+mod capabilities;
+pub mod choice;
 mod device;
+mod driver;
+mod memory;
 mod outbox;
+mod pipeline_store;
 mod pipelines;
+mod platform;
 mod profile;
 mod program;
 mod readback;
 mod stream;
 mod transfer;
-#[cfg(not(target_vendor = "apple"))]
-mod vulkan;
 
-pub use adapter::{Adapter, Memory, adapters};
+pub use adapter::{Adapter, adapters, survey};
 pub use device::Device;
+pub use memory::Memory;
 pub use readback::Sink;
 pub use stream::{Event, Fusion, Stream};
 pub use transfer::Address;

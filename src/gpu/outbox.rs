@@ -3,17 +3,14 @@
 
 use std::num::NonZeroU64;
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
 
 use wgpu::util::StagingBelt;
 
-use super::Device;
+use super::{Device, platform};
 use crate::error::{Error, Result};
 
 /// The size of a staging buffer for uploads.
 pub const UPLOAD_BYTES: u64 = 8 << 20;
-/// Waking from a blocking wait takes longer than a small kernel, so short waits spin.
-const SPIN: Duration = Duration::from_millis(50);
 
 /// Names a submission, which may not have been made yet.
 pub type Ticket = Arc<OnceLock<Option<wgpu::SubmissionIndex>>>;
@@ -102,16 +99,8 @@ impl Device {
 
     pub(super) fn wait(&self, ticket: &Ticket) -> Result<()> {
         self.submit(ticket);
-        let submission_index = ticket.get().cloned().flatten();
-        let start = Instant::now();
-        loop {
-            // A software adapter needs the core that spinning would take.
-            let timeout = (!self.is_software && start.elapsed() < SPIN).then_some(Duration::ZERO);
-            match self.inner.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout }) {
-                Ok(_) => return self.check(),
-                Err(wgpu::PollError::Timeout) => std::hint::spin_loop(),
-                Err(error) => return self.check().and(Err(Error::Failed(error.to_string()))),
-            }
-        }
+        // A software adapter needs the core that spinning would take.
+        let waited = platform::wait(&self.inner, &self.queue, ticket.get().cloned().flatten(), !self.is_software);
+        self.check().and(waited.map_err(Error::Failed))
     }
 }

@@ -1,13 +1,16 @@
 //! Compiles kernels, each once.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::Device;
+use super::pipeline_store::PipelineStore;
+use super::platform::{Instant, block_on, on_threads};
 use crate::error::{Error, Result};
 use crate::kernels::{self, Key};
 use crate::plan::Dispatch;
@@ -23,41 +26,49 @@ pub struct Pipeline {
 
 type Slot = Arc<OnceLock<Result<Arc<Pipeline>>>>;
 
-#[derive(Default)]
-pub struct Pipelines(Mutex<HashMap<Key, Slot>>);
+pub struct Pipelines {
+    known: Mutex<HashMap<Key, Slot>>,
+    pub store: Option<PipelineStore>,
+}
 
-impl Device {
-    pub(super) fn has_pipelines_for(&self, dispatches: &[Dispatch]) -> bool {
-        let known = self.pipelines.0.lock();
-        dispatches.iter().all(|dispatch| known.get(&dispatch.key).is_some_and(|slot| slot.get().is_some()))
+impl Pipelines {
+    pub fn new(store: Option<PipelineStore>) -> Self {
+        Self { known: Mutex::default(), store }
     }
 
-    /// The pipeline of each dispatch. New ones are compiled in parallel.
-    pub(super) fn pipelines_for(&self, dispatches: &[Dispatch]) -> Result<Vec<Arc<Pipeline>>> {
-        let mut new = Vec::new();
-        let mut known = self.pipelines.0.lock();
-        let slots = dispatches.iter().map(|dispatch| match known.get(&dispatch.key) {
-            Some(slot) => (Arc::clone(slot), dispatch),
-            None => {
-                let slot = Arc::clone(known.entry(dispatch.key.clone()).or_default());
-                new.push((Arc::clone(&slot), dispatch));
-                (slot, dispatch)
-            }
-        });
-        let slots: Vec<_> = slots.collect();
-        drop(known);
+    fn slot(&self, key: &Key) -> Slot {
+        let mut known = self.known.lock();
+        known.get(key).cloned().unwrap_or_else(|| Arc::clone(known.entry(key.clone()).or_default()))
+    }
 
-        let resolve = |(slot, dispatch): &(Slot, &Dispatch)| slot.get_or_init(|| self.compile(dispatch)).clone();
-        if new.len() > 1 {
-            let next = AtomicUsize::new(0);
-            let workers = std::thread::available_parallelism().map_or(1, usize::from).min(new.len());
-            std::thread::scope(|scope| {
-                for _ in 0..workers {
-                    scope.spawn(|| while new.get(next.fetch_add(1, Ordering::Relaxed)).map(resolve).is_some() {});
-                }
-            });
-        }
-        slots.iter().map(resolve).collect()
+    /// One dispatch for each kernel that is not compiled yet.
+    pub fn missing<'a>(&self, dispatches: &'a [Dispatch]) -> Vec<&'a Dispatch> {
+        let (known, mut seen) = (self.known.lock(), HashSet::default());
+        let is_ready = |key: &Key| known.get(key).is_some_and(|slot| slot.get().is_some());
+        dispatches.iter().filter(|dispatch| !is_ready(&dispatch.key) && seen.insert(&dispatch.key)).collect()
+    }
+}
+
+impl Device {
+    pub(super) fn pipeline(&self, dispatch: &Dispatch) -> Result<Arc<Pipeline>> {
+        self.pipelines.slot(&dispatch.key).get_or_init(|| self.compile(dispatch)).clone()
+    }
+
+    /// Compiles `needed` in parallel. Until that is done, threads with nothing left to do take from `foreseen`.
+    pub(super) fn compile_all(&self, needed: &[&Dispatch], foreseen: &mut VecDeque<Dispatch>) {
+        let (start, [begun, done]) = (Instant::now(), [0, 0].map(AtomicUsize::new));
+        let (threads, foreseen) = (needed.len() + foreseen.len(), Mutex::new(foreseen));
+        let next_foreseen =
+            || (done.load(Ordering::Relaxed) < needed.len()).then(|| foreseen.lock().pop_front()).flatten();
+        // A failure stays in its slot, for whoever needs the kernel.
+        on_threads(threads, || {
+            while let Some(dispatch) = needed.get(begun.fetch_add(1, Ordering::Relaxed)) {
+                _ = self.pipeline(dispatch);
+                done.fetch_add(1, Ordering::Relaxed);
+            }
+            std::iter::from_fn(next_foreseen).for_each(|dispatch| _ = self.pipeline(&dispatch));
+        });
+        self.pipelines.store.iter().for_each(|store| store.compiled_for(start.elapsed()));
     }
 
     fn compile(&self, dispatch: &Dispatch) -> Result<Arc<Pipeline>> {
@@ -97,12 +108,12 @@ impl Device {
                 zero_initialize_workgroup_memory: false,
                 ..Default::default()
             },
-            cache: None,
+            cache: self.pipelines.store.as_ref().map(|store| &store.cache),
         });
 
-        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| pollster::block_on(scope.pop())).collect();
+        let errors: Vec<_> = scopes.into_iter().rev().filter_map(|scope| block_on(scope.pop())).collect();
         if let Some(error) = errors.first() {
-            let messages = pollster::block_on(module.get_compilation_info()).messages;
+            let messages = block_on(module.get_compilation_info()).messages;
             let reason = messages.into_iter().next().map_or_else(|| error.to_string(), |first| first.message);
             return Err(Error::Compile { kernel: key.kernel, reason });
         }

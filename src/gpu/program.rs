@@ -59,9 +59,9 @@ impl Program {
             Storage::Codebooks => device.codebooks.clone().ok_or(Error::NoCodebooks),
             _ => buffer(storage),
         };
-        let pipelines = device.pipelines_for(&dispatches)?;
         let mut uniforms = upload_uniforms(device, &dispatches)?.into_iter();
-        let steps = dispatches.into_iter().zip(pipelines).map(|(dispatch, pipeline)| {
+        let steps = dispatches.into_iter().map(|dispatch| {
+            let pipeline = device.pipeline(&dispatch)?;
             let ranges = dispatch.bindings.into_iter().map(|binding| Ok((buffer(binding.storage)?, binding.range)));
             let mut ranges = ranges.collect::<Result<Vec<_>>>()?;
             if !dispatch.key.immediates {

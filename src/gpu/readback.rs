@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::mpsc;
 
+use futures_channel::oneshot;
 use wgpu::BufferUsages;
 
 use super::Device;
 use super::outbox::Ticket;
+use super::platform::block_on;
 use crate::error::{Error, Result};
 
 /// Larger reads come in pieces.
@@ -24,7 +25,7 @@ struct Read {
     /// The mapped bytes, and where among them the wanted ones start.
     mapped: u64,
     lead: usize,
-    is_mapped: mpsc::Receiver<bool>,
+    is_mapped: oneshot::Receiver<bool>,
     ticket: Ticket,
     destination: Range<usize>,
     sink: Sink,
@@ -63,7 +64,7 @@ impl Reads {
         let staging =
             spare.map_or_else(|| device.create_buffer(size, BufferUsages::MAP_READ | BufferUsages::COPY_DST), Ok)?;
 
-        let (sender, is_mapped) = mpsc::sync_channel(1);
+        let (sender, is_mapped) = oneshot::channel();
         let mut outbox = device.outbox.lock();
         let encoder = outbox.encoder();
         encoder.copy_buffer_to_buffer(source, offset - lead, &staging, 0, mapped);
@@ -88,7 +89,7 @@ impl Reads {
     pub fn deliver(&mut self, device: &Device, count: usize) -> Result<()> {
         let mut outcome = Ok(());
         while self.delivered < count {
-            let Some(read) = self.pending.pop_front() else { break };
+            let Some(mut read) = self.pending.pop_front() else { break };
             self.delivered += 1;
             outcome = outcome.and(read.deliver(device).inspect_err(|_| (read.sink)(read.destination.clone(), None)));
         }
@@ -97,10 +98,10 @@ impl Reads {
 }
 
 impl Read {
-    fn deliver(&self, device: &Device) -> Result<()> {
+    fn deliver(&mut self, device: &Device) -> Result<()> {
         device.wait(&self.ticket)?;
         // Another thread's poll may be the one that runs the callback.
-        let view = match self.is_mapped.recv() {
+        let view = match block_on(&mut self.is_mapped) {
             Ok(true) => self.staging.get_mapped_range(..self.mapped).ok(),
             _ => None,
         };

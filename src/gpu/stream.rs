@@ -8,14 +8,16 @@ use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
 use super::device::Contents;
 use super::outbox::Ticket;
+use super::pipeline_store::PipelineStore;
 use super::program::Program;
 use super::readback::{Reads, Sink};
 use super::{Address, Device};
 use crate::error::{Error, Result};
 use crate::fusion::RULES;
 use crate::graph::{Graph, Scratch, Storage};
+use crate::plan::foresight::likely_dispatches;
 use crate::plan::packing::Need;
-use crate::plan::{Plan, tuning};
+use crate::plan::{Dispatch, Plan, tuning};
 
 /// Programs are kept until they add up to this many dispatches. A graph that is split has many small ones.
 const KEPT_DISPATCHES: usize = 4096;
@@ -63,12 +65,26 @@ pub struct Stream {
     cached: VecDeque<Cached>,
     /// The device's epoch, and whether fusion was on, when the cached programs were made.
     cached_under: (u64, bool),
+    /// Kernels that graphs to come will probably need.
+    foreseen: VecDeque<Dispatch>,
+    has_computed: bool,
 }
 
 impl Stream {
     pub fn new(device: Arc<Device>, fusion: Arc<Fusion>) -> Self {
-        let (busy, reads, scratch, cached, cached_under) = Default::default();
-        Self { device, fusion, busy, reads, scratch, cached, cached_under }
+        let (busy, reads, scratch, cached, cached_under, foreseen) = Default::default();
+        Self { device, fusion, busy, reads, scratch, cached, cached_under, foreseen, has_computed: false }
+    }
+
+    /// Notes the kernels of a graph that has no memory yet. Hosts show their largest and smallest graphs before they
+    /// compute any; later ones are about to run, and planning them twice would only delay that.
+    pub fn foresee(&mut self, graph: Graph) {
+        if !self.has_computed {
+            let layouts = self.device.contents.read().layouts.clone();
+            let mut all = Vec::from(std::mem::take(&mut self.foreseen));
+            all.extend(likely_dispatches(graph, layouts, &self.device.caps));
+            self.foreseen = self.device.pipelines.missing(&all).into_iter().cloned().collect();
+        }
     }
 
     /// Drops the programs that may have gone stale, and returns whether fusion is on.
@@ -84,6 +100,7 @@ impl Stream {
     pub fn compute(&mut self, uid: u64, graph: impl FnOnce() -> Graph) -> Result<()> {
         let device = Arc::clone(&self.device);
         device.check()?;
+        self.has_computed = true;
         let mut contents = device.contents.read();
         self.refresh(&contents);
         let known = self.cached.iter().position(|cached| cached.uid == uid).and_then(|index| self.cached.remove(index));
@@ -95,11 +112,12 @@ impl Stream {
                     contents = arrange_weights(&device, contents, &graph)?;
                     contents.layouts.mark(&mut graph);
                     let plan = Plan::of_graph(&graph, &device.caps, self.refresh(&contents))?;
-                    if device.has_pipelines_for(&plan.dispatches) {
+                    let missing = device.pipelines.missing(&plan.dispatches);
+                    if missing.is_empty() {
                         break self.bind(uid, plan, &contents)?;
                     }
                     // Compiling must not hold up other threads. They may change layouts meanwhile, so plan again.
-                    RwLockReadGuard::unlocked(&mut contents, || device.pipelines_for(&plan.dispatches))?;
+                    RwLockReadGuard::unlocked(&mut contents, || device.compile_all(&missing, &mut self.foreseen));
                 }
             }
         };
@@ -196,6 +214,12 @@ impl Stream {
             cached.prerecorded = chunks.into_iter().map(|steps| cached.program.record(&device, steps)).collect();
             cached.repeats = false;
         }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.device.pipelines.store.iter().for_each(PipelineStore::save);
     }
 }
 

@@ -1,6 +1,7 @@
 //! Turns a graph into dispatches. Nothing here touches a GPU.
 
 mod binding;
+pub mod foresight;
 mod launch;
 pub mod packing;
 pub mod tuning;

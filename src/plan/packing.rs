@@ -27,7 +27,7 @@ pub struct Change {
 }
 
 /// The tensors of one device that are packed, or have been and now stay unpacked. They never overlap.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Layouts {
     tensors: BTreeMap<(Storage, u64), Tensor>,
 }

@@ -17,7 +17,7 @@ use crate::layers::Layer;
 const MOST_ERROR: f64 = 1e-4;
 
 fn adapter(tier: Tier) -> Adapter {
-    adapters(Settings { tier, allow_software: true, profile: false }).unwrap().remove(0)
+    adapters(Settings { tier, allow_software: true, ..Settings::default() }).unwrap().remove(0)
 }
 
 fn contents(tensor: &Tensor, leaf: Leaf, rng: &mut Rng) -> Vec<u8> {

@@ -1,0 +1,74 @@
+//! What to ask of an adapter, and what kernels may then count on.
+
+use wgpu::{CooperativeScalarType, DeviceType, Features};
+
+use super::driver;
+use crate::caps::Caps;
+use crate::plan::ALIGNMENT;
+use crate::settings::{Settings, Tier};
+
+pub struct Capabilities {
+    pub features: Features,
+    pub limits: wgpu::Limits,
+    pub caps: Caps,
+}
+
+const MATRIX_FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+    .union(Features::SHADER_F16)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER);
+
+/// The kernels load matrices out of arrays of vectors, which only Vulkan allows.
+fn matrix_side(adapter: &wgpu::Adapter, info: &wgpu::AdapterInfo, features: Features) -> Option<u64> {
+    let one_width = info.subgroup_min_size == info.subgroup_max_size;
+    if info.backend != wgpu::Backend::Vulkan || !one_width || !features.contains(MATRIX_FEATURES) {
+        return None;
+    }
+    let shapes = adapter.cooperative_matrix_properties();
+    let offered = |side: u32| {
+        shapes.iter().any(|shape| {
+            [shape.m_size, shape.n_size, shape.k_size] == [side; 3]
+                && (shape.ab_type, shape.cr_type) == (CooperativeScalarType::F16, CooperativeScalarType::F32)
+        })
+    };
+    // The kernels give each lane of a subgroup a share of one row, and at least one pair of results.
+    let fits = |side: u32| (side..=side * side / 4).contains(&info.subgroup_min_size);
+    [16, 8].into_iter().find(|&side| offered(side) && fits(side)).map(u64::from)
+}
+
+impl Capabilities {
+    pub fn of(adapter: &wgpu::Adapter, settings: &Settings) -> Self {
+        let info = adapter.get_info();
+        let (mut wanted, mut limits) = match settings.tier {
+            Tier::Best => (MATRIX_FEATURES | Features::IMMEDIATES, adapter.limits()),
+            Tier::Baseline => (Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits())),
+        };
+        wanted.set(Features::TIMESTAMP_QUERY, settings.profile);
+        // No kernel depends on it, so every tier has it.
+        wanted.set(Features::PIPELINE_CACHE, settings.cache.is_some());
+        let features = adapter.features() & wanted;
+        // Asked of wgpu too, which then refuses whatever exceeds them.
+        limits.max_buffer_size = limits.max_buffer_size.min(settings.limits.buffer.unwrap_or(u64::MAX));
+        limits.max_storage_buffer_binding_size = (limits.max_storage_buffer_binding_size.min(limits.max_buffer_size))
+            .min(settings.limits.binding.unwrap_or(u64::MAX));
+        let caps = Caps {
+            f16: features.contains(Features::SHADER_F16),
+            subgroup: if features.contains(Features::SUBGROUP) { info.subgroup_min_size.into() } else { 1 },
+            matrix: matrix_side(adapter, &info, features),
+            immediate_bytes: if features.contains(Features::IMMEDIATES) { limits.max_immediate_size.into() } else { 0 },
+            max_threads: 1
+                << limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x).ilog2(),
+            shared_bytes: limits.max_compute_workgroup_storage_size.into(),
+            storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
+            // Kernels address bytes with 32 bits.
+            max_binding: limits.max_storage_buffer_binding_size.min(1 << 31) / ALIGNMENT * ALIGNMENT,
+            max_buffer: limits.max_buffer_size / ALIGNMENT * ALIGNMENT,
+            cores: driver::cores(adapter).unwrap_or(match info.device_type {
+                DeviceType::Cpu => 4,
+                DeviceType::IntegratedGpu => 24,
+                _ => 64,
+            }),
+        };
+        Self { features, limits, caps }
+    }
+}

@@ -1,0 +1,45 @@
+//! What takes the operating system's help: adapters, blocking, threads and the clock.
+
+use std::time::Duration;
+pub use std::time::Instant;
+
+pub use pollster::block_on;
+
+/// Waking from a blocking wait takes longer than a small kernel, so short waits spin.
+const SPIN: Duration = Duration::from_millis(50);
+
+/// Every adapter under every API.
+pub fn adapters() -> Vec<wgpu::Adapter> {
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.flags = wgpu::InstanceFlags::DISCARD_HAL_LABELS;
+    block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY))
+}
+
+/// Returns once a submission is done, or every one so far.
+pub fn wait(
+    device: &wgpu::Device,
+    _queue: &wgpu::Queue,
+    submission_index: Option<wgpu::SubmissionIndex>,
+    may_spin: bool,
+) -> Result<(), String> {
+    let start = Instant::now();
+    loop {
+        let timeout = (may_spin && start.elapsed() < SPIN).then_some(Duration::ZERO);
+        match device.poll(wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout }) {
+            Ok(_) => return Ok(()),
+            Err(wgpu::PollError::Timeout) => std::hint::spin_loop(),
+            Err(error) => return Err(error.to_string()),
+        }
+    }
+}
+
+/// Runs `work` once on each of up to `most` threads, this one included.
+pub fn on_threads(most: usize, work: impl Fn() + Sync) {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(most);
+    std::thread::scope(|scope| {
+        for _ in 1..threads {
+            scope.spawn(&work);
+        }
+        work();
+    });
+}

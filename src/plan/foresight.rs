@@ -1,0 +1,34 @@
+//! Guesses how a graph will be planned once it has memory, so that its kernels can be compiled early.
+
+use foldhash::HashMap;
+
+use super::packing::{Layouts, Need};
+use super::{ALIGNMENT, Dispatch, Plan};
+use crate::caps::Caps;
+use crate::graph::{Graph, Storage};
+
+/// Puts the tensors side by side in one buffer, as ggml's allocator will, but for the memory that it reuses.
+fn place(graph: &mut Graph, caps: &Caps) {
+    let (mut starts, mut used) = (HashMap::default(), 0_u64);
+    for tensor in graph.nodes.iter_mut().map(|node| &mut node.tensor) {
+        let Storage::Unplaced(owner) = tensor.storage else { continue };
+        // An owner comes before its views.
+        tensor.offset += *starts.entry(owner).or_insert_with(|| {
+            let size = tensor.span().end.next_multiple_of(ALIGNMENT);
+            let fits = used % caps.max_buffer + size <= caps.max_buffer;
+            let start = if fits { used } else { used.next_multiple_of(caps.max_buffer) };
+            used = start + size;
+            start
+        });
+        tensor.storage = Storage::Unplaced(0);
+    }
+}
+
+pub fn likely_dispatches(mut graph: Graph, mut layouts: Layouts, caps: &Caps) -> Vec<Dispatch> {
+    place(&mut graph, caps);
+    for change in layouts.changes_for_graph(&graph) {
+        layouts.record(change, Need::ForGood);
+    }
+    layouts.mark(&mut graph);
+    Plan::of_graph(&graph, caps, true).map(|plan| plan.dispatches).unwrap_or_default()
+}
