@@ -4,7 +4,9 @@
 function(ggml_wgpu_fetch_pinned_llama result)
     set(commit f5e6915c2) # The one that the package in pinned-llama.txt vendors.
     set(cache "$ENV{XDG_CACHE_HOME}")
-    if(NOT cache)
+    if(NOT cache AND CMAKE_HOST_WIN32)
+        file(TO_CMAKE_PATH "$ENV{LOCALAPPDATA}" cache)
+    elseif(NOT cache)
         set(cache "$ENV{HOME}/.cache")
     endif()
     set(tree "${cache}/ggml-wgpu/llama.cpp-${commit}")
@@ -16,7 +18,7 @@ function(ggml_wgpu_fetch_pinned_llama result)
     endif()
 
     message(STATUS "Fetching llama.cpp ${commit} (80 MB) into ${tree}")
-    find_program(GGML_WGPU_PYTHON python3 REQUIRED)
+    find_program(GGML_WGPU_PYTHON NAMES python3 python NAMES_PER_DIR REQUIRED)
     set(staging "${tree}.partial")
     file(REMOVE_RECURSE "${staging}")
     execute_process(

@@ -8,6 +8,8 @@ static ggml_guid guid = { 0x6b, 0x1f, 0xd2, 0x47, 0x93, 0x0e, 0x4c, 0x5a, 0xb8, 
 static const struct wgpu_device * device_of(ggml_backend_t backend) { return wgpu_device_of(backend->device); }
 static const wgpu_Engine * engine_of(ggml_backend_t backend) { return device_of(backend)->engine; }
 
+bool ggml_backend_is_wgpu(ggml_backend_t backend) { return backend && ggml_guid_matches(backend->guid, &guid); }
+
 static const char * get_name(ggml_backend_t backend) { return device_of(backend)->info.name; }
 
 static void free_backend(ggml_backend_t backend) {
@@ -21,7 +23,7 @@ static void set_tensor_async(ggml_backend_t backend, struct ggml_tensor * tensor
 }
 
 static bool cpy_tensor_async(ggml_backend_t from, ggml_backend_t to, const struct ggml_tensor * src, struct ggml_tensor * dst) {
-    return ggml_guid_matches(to->guid, &guid) && from->device == to->device && ggml_wgpu_glue_copy(device_of(to), src, dst);
+    return ggml_backend_is_wgpu(to) && from->device == to->device && ggml_wgpu_glue_copy(device_of(to), src, dst);
 }
 
 static void get_tensor_async(ggml_backend_t backend, const struct ggml_tensor * tensor, void * data, size_t offset, size_t size) {
@@ -44,6 +46,7 @@ static enum ggml_status graph_compute(ggml_backend_t backend, struct ggml_cgraph
     }
 }
 
+#if CAN_EXTEND_LIFETIMES
 static void keep_until(void * context, const wgpu_HostTensor * tensor, const wgpu_HostTensor * until) {
     const struct ggml_backend_graph_optimize_params * params = context;
     params->add_alloc_dep(params->user_data, (struct ggml_tensor *) tensor, (struct ggml_tensor *) until);
@@ -56,6 +59,7 @@ static void graph_optimize(ggml_backend_t backend, struct ggml_cgraph * graph, s
         engine_of(backend)->foresee(backend->context, &host, keep_until, params);
     }
 }
+#endif
 
 static void event_record(ggml_backend_t backend, ggml_backend_event_t event) {
     engine_of(backend)->event_record(backend->context, event->context);
@@ -79,7 +83,9 @@ static const struct ggml_backend_i backend_interface = {
     .graph_compute = graph_compute,
     .event_record = event_record,
     .event_wait = event_wait,
+#if CAN_EXTEND_LIFETIMES
     .graph_optimize = graph_optimize,
+#endif
 };
 
 ggml_backend_t ggml_wgpu_glue_backend(ggml_backend_dev_t handle, const char * params) {

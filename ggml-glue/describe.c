@@ -14,14 +14,6 @@ static int32_t uses_of(const struct ggml_cgraph * graph, const struct ggml_tenso
     return found ? graph->use_counts[slot] : -1;
 }
 
-static uint32_t input_bits(const struct ggml_tensor * tensor) {
-    if (tensor->op != GGML_OP_MUL_MAT && tensor->op != GGML_OP_MUL_MAT_ID) {
-        return 8;
-    }
-    const enum ggml_prec least = ggml_prec_get_src(tensor, 1);
-    return least == GGML_PREC_F32 ? 32 : least == GGML_PREC_BF16 || least == GGML_PREC_F16 ? 16 : 8;
-}
-
 static void describe(void * context, const wgpu_HostTensor * handle, wgpu_Description * out) {
     const struct wgpu_scope * scope = context;
     const struct ggml_tensor * tensor = (const struct ggml_tensor *) handle;
@@ -51,6 +43,11 @@ static void describe(void * context, const wgpu_HostTensor * handle, wgpu_Descri
         out->sources[i] = (const wgpu_HostTensor *) tensor->src[i];
     }
     memcpy(out->params, tensor->op_params, sizeof(out->params));
+    // The name already says which one it is.
+    if (tensor->op == GGML_OP_UNARY || tensor->op == GGML_OP_GLU) {
+        out->params[0] = 0;
+    }
+    modernise(tensor, out);
 }
 
 wgpu_HostGraph ggml_wgpu_glue_graph(struct wgpu_scope * scope, const struct ggml_tensor * const * nodes, size_t count) {

@@ -113,6 +113,10 @@ typedef struct wgpu_Engine {
   void (*fusion_reset)(const struct wgpu_Gpu *gpu);
   // The name of a rule, and how often it has run. Null past the last one.
   const char *(*fusion_count)(const struct wgpu_Gpu *gpu, size_t rule, uint64_t *count);
+  // Logs an error, which becomes the last one.
+  void (*fail)(const char *message);
+  const char *(*last_error)(void);
+  const char *(*adapter_report)(void);
 } wgpu_Engine;
 
 extern void *ggml_wgpu_glue_registry(const struct wgpu_Engine *engine);

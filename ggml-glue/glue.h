@@ -1,10 +1,8 @@
 // Shared by the glue's files. The glue fills in ggml's vtables and translates; every decision is the engine's.
 #pragma once
 
-#include "ggml-backend-impl.h"
-#include "ggml-impl.h"
-
-#include "engine.h"
+#include "../include/ggml-wgpu.h"
+#include "versions.h"
 
 // Everything that ggml knows of one device. Both its contexts point here.
 struct wgpu_device {
@@ -16,6 +14,12 @@ struct wgpu_device {
 };
 
 static inline struct wgpu_device * wgpu_device_of(ggml_backend_dev_t device) { return device->context; }
+
+// registry.c
+// Set once ggml_backend_wgpu_reg has returned.
+extern const wgpu_Engine * ggml_wgpu_glue_engine;
+// Logs an error, and makes it the last one.
+GGML_ATTRIBUTE_FORMAT(1, 2) void ggml_wgpu_glue_fail(const char * format, ...);
 
 // buffer.c
 extern const struct ggml_backend_buffer_type_i ggml_wgpu_glue_buffer_type;

@@ -1,12 +1,13 @@
 // The registry and its devices.
 #include "glue.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_DEVICES 16
-
-static struct wgpu_device devices[MAX_DEVICES];
+const wgpu_Engine * ggml_wgpu_glue_engine;
+static struct wgpu_device devices[GGML_WGPU_MAX_DEVICES];
 static size_t device_count;
 
 static const char * device_name(ggml_backend_dev_t device) { return wgpu_device_of(device)->info.name; }
@@ -32,7 +33,7 @@ static void device_props(ggml_backend_dev_t device, struct ggml_backend_dev_prop
         .description = device_description(device),
         .type = device_type(device),
         .device_id = *pci_id ? pci_id : NULL,
-        .caps = { .async = true, .events = true, .mmap_support = true },
+        .caps = { .async = true, .events = true, MMAP_SUPPORT },
     };
     device_memory(device, &props->memory_free, &props->memory_total);
 }
@@ -132,7 +133,7 @@ static void * get_proc_address(ggml_backend_reg_t registry, const char * name) {
 
 static const char * registry_name(ggml_backend_reg_t registry) {
     GGML_UNUSED(registry);
-    return "WGPU";
+    return GGML_WGPU_NAME;
 }
 
 static size_t get_device_count(ggml_backend_reg_t registry) {
@@ -156,7 +157,7 @@ static struct ggml_backend_reg registry = {
 };
 
 static void list_devices(const wgpu_Engine * engine) {
-    for (const wgpu_Gpu * gpu; device_count < MAX_DEVICES && (gpu = engine->gpu(device_count)); device_count++) {
+    for (const wgpu_Gpu * gpu; device_count < GGML_WGPU_MAX_DEVICES && (gpu = engine->gpu(device_count)); device_count++) {
         struct wgpu_device * device = &devices[device_count];
         *device = (struct wgpu_device) {
             .device = { .iface = device_interface, .reg = &registry, .context = device },
@@ -178,11 +179,21 @@ void ggml_wgpu_glue_log(wgpu_Level level, const char * message) {
     ggml_log_internal(levels[level], "ggml-wgpu: %s\n", message);
 }
 
+void ggml_wgpu_glue_fail(const char * format, ...) {
+    char message[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof(message), format, arguments);
+    va_end(arguments);
+    ggml_wgpu_glue_engine->fail(message);
+}
+
 // The caller lets only one thread in, once.
 void * ggml_wgpu_glue_registry(const wgpu_Engine * engine) {
+    ggml_wgpu_glue_engine = engine;
     // ggml moves fields without raising its API version, so only the version that the glue has seen is safe.
     if (strcmp(ggml_version(), GGML_WGPU_BUILT_FOR) != 0) {
-        GGML_LOG_ERROR("ggml-wgpu: this library was built for ggml %s, but the host has ggml %s; rebuild it against the host's tree\n",
+        ggml_wgpu_glue_fail("this library was built for ggml %s, but the host has ggml %s; rebuild it against the host's tree",
             GGML_WGPU_BUILT_FOR, ggml_version());
         return NULL;
     }

@@ -31,4 +31,15 @@ impl Caps {
         max_buffer: 256 << 20,
         cores: 16,
     };
+
+    /// The optional features, in words.
+    pub fn features(&self) -> String {
+        let features = [
+            self.f16.then(|| "f16".to_owned()),
+            (self.subgroup > 1).then(|| format!("subgroups of {}", self.subgroup)),
+            self.matrix.map(|side| format!("{side}x{side} matrices")),
+        ];
+        let features: Vec<_> = features.into_iter().flatten().collect();
+        if features.is_empty() { "no optional feature".to_owned() } else { features.join(", ") }
+    }
 }

@@ -1,6 +1,10 @@
 # shellcheck shell=bash
 # Checks of how the backend gets into a host, and of what it says when it cannot.
 
+source "$LIB/hosts.sh"
+source "$ROOT/scripts/checks/packages.sh"
+source "$ROOT/scripts/checks/hosts.sh"
+
 MODULE=$BIN/libggml-wgpu.so
 
 # expect_no_device PATTERN
@@ -40,46 +44,84 @@ backend_path_loads_module() {
     GGML_BACKEND_PATH=$MODULE "${run[@]}"
 }
 
-# build_with_shim SOURCE FOLDER module|shared|static TARGET [CMAKE OPTION]...
-build_with_shim() {
-    local source=$1 folder=$2 mode=$3 target=$4 shared=ON modules=OFF
-    [[ $mode == static ]] && shared=OFF
-    [[ $mode == module ]] && modules=ON
-    cmake -S "$source" -B "$folder" "${HOST_OPTIONS[@]}" -DBUILD_SHARED_LIBS=$shared -DGGML_BACKEND_DL=$modules \
-        -DCMAKE_PROJECT_ggml_INCLUDE="$ROOT/cmake/ggml-wgpu.cmake" -DGGML_WGPU_CARGO_TARGET_DIR="$CARGO_DIR" "${@:5}"
-    cmake --build "$folder" --target "$target"
-}
+# configure_example FOLDER module|shared|static GGML [CMAKE OPTION]...
+configure_example() { configure_host tests/host/shim "$1" "$2" -DGGML_DIR="$3" "${@:4}"; }
 
-# shim_builds_example module|shared|static
-shim_builds_example() {
+# example_finds_backend NAME module|shared|static CMAKE OPTION
+example_finds_backend() {
     local folder=$BUILD/shim/$1
-    build_with_shim tests/host/shim "$folder" "$1" host -DGGML_DIR="$(configured ggml_SOURCE_DIR)" -DGGML_CPU=OFF
+    configure_example "$folder" "$2" "$(configured ggml_SOURCE_DIR)" -DGGML_CPU=OFF "$3"
+    cmake --build "$folder" --target host api
     "$folder/bin/host"
+    "$folder/bin/api"
 }
 
-# shim_builds_llama shared|static
-shim_builds_llama() {
-    local folder=$BUILD/shim/llama-$1
-    build_with_shim "$(configured llama.cpp_SOURCE_DIR)" "$folder" "$1" llama-bench \
-        -DLLAMA_OPENSSL=OFF -DLLAMA_USE_PREBUILT_UI=OFF
-    expect_output 'layer +0 assigned to device WGPU0' \
-        "$folder/bin/llama-bench" --verbose -m "$SYNTHETIC_MODELS/llama-q4km.gguf" -p 0 -n 1 -r 1
+# ggml_version_works VERSION TREE
+ggml_version_works() {
+    local folder=$BUILD/shim/ggml-$1
+    configure_example "$folder" shared "$2" "$SHIM"
+    cmake --build "$folder" --target host api drift ggml-wgpu-check
+    "$folder/bin/host"
+    "$folder/bin/api"
+    "$folder/bin/drift"
+    expect_output "ggml $1 " "$folder/bin/ggml-wgpu-check"
+}
+
+# The pinned tree stands in for the others, with only its version changed.
+unsupported_trees_are_refused() {
+    local folder=$BUILD/shim/unsupported pinned version output
+    pinned=$(configured ggml_SOURCE_DIR)
+    rm -rf "$folder"
+    mkdir -p "$folder/tree"
+    ln -s "$pinned"/{cmake,include,src} "$folder/tree"
+    for version in 0.13.0 1.1.0 2.0.0; do
+        sed "s/^set(GGML_VERSION_BASE .*/set(GGML_VERSION_BASE $version)/" "$pinned/CMakeLists.txt" >"$folder/tree/CMakeLists.txt"
+        output=$(not configure_example "$folder/build" shared "$folder/tree" "$SHIM" -DGGML_CPU=OFF 2>&1)
+        expect_output "supports ggml 0.13.1 to 1.0.x, but this tree has ggml $version" tr -s ' \n' ' ' <<<"$output"
+    done
+}
+
+self_check_reports() {
+    local check=$BIN/ggml-wgpu-check report pattern
+    report=$(expect_output '^1 of 1 devices passed' "$check")
+    echo "$report"
+    for pattern in 'tier best' 'features: .*matrices' 'limits: buffers of' 'q4_K.*: ok' 'bandwidth: [0-9.]+ GB/s'; do
+        grep -qE "$pattern" <<<"$report" || die "the report lacks: $pattern"
+    done
+    GGML_WGPU_ALLOW_SOFTWARE=0 expect_output 'skipped: it is a software adapter' not "$check"
+    GGML_WGPU_TIER=fast expect_output "FAILED: GGML_WGPU_TIER is 'fast'" not "$check"
+    VK_DRIVER_FILES=$BUILD/no-such-driver.json expect_output 'FAILED: no device' not "$check"
 }
 
 loading_checks() {
     local mode
+    conda_packages libpng libpng zlib pkgconf
+    fetch_whisper
+    fetch_ggml_0_26
+    check "package" package_builds_examples
     check "no adapter" no_adapter_is_explained
     check "software adapter is hidden" software_adapter_is_hidden
     check "other ggml version is refused" other_version_is_refused
+    check "unsupported ggml trees are refused" unsupported_trees_are_refused
     check "GGML_BACKEND_PATH" backend_path_loads_module
+    check "self-check" self_check_reports
     for mode in module shared static; do
-        check "shim, $mode" shim_builds_example $mode
+        check "shim, $mode" example_finds_backend $mode $mode "$SHIM"
     done
+    check "added after ggml" example_finds_backend added shared -DBACKEND_DIR="$ROOT"
+    check "ggml $(ggml_version)" ggml_version_works "$(ggml_version)" "$(configured ggml_SOURCE_DIR)"
+    check "ggml 0.26.0" ggml_version_works 0.26.0 "$GGML_0_26"
+    check "ggml 0.13.1" ggml_version_works 0.13.1 "$WHISPER/ggml"
 }
 
 full_loading_checks() {
     local mode
-    for mode in shared static; do
-        check "shim in llama.cpp, $mode" shim_builds_llama $mode
+    prepare_whisper_model
+    check "llama-cli and llama-server" llama_tools_answer
+    check "llama-cpp-python" python_binding_answers
+    check "whisper.cpp" whisper_transcribes
+    check "FetchContent" fetched_project_builds_examples
+    for mode in module static; do
+        check "installation, $mode" installation_builds_examples $mode
     done
 }

@@ -2,7 +2,7 @@
 # Builds llama.cpp with this backend into build/bin.
 
 # The binaries must run on other machines too. On x86-64, GGML_NATIVE=OFF selects AVX2.
-HOST_OPTIONS=(-G Ninja -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=OFF -DGGML_OPENMP=OFF)
+HOST_OPTIONS=(-G Ninja -DCMAKE_BUILD_TYPE=Release -DGGML_NATIVE=OFF -DGGML_OPENMP=OFF -DGGML_WGPU_WERROR=ON)
 CARGO_DIR=$BUILD/cargo
 
 use_build_tools() {

@@ -4,13 +4,14 @@
 //! The glue passes on ggml's own guarantees, which every function here relies on: a handle is live and came from
 //! this table, a stream or event is used by one thread at a time, and host memory has the stated size.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{CStr, c_char, c_void};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use super::guard::{remembered, reported};
+use super::guard::{self, remembered, reported};
 use super::host::{HostGraph, HostTensor, Place};
 use super::registry::{GPUS, Gpu, RULE_NAMES};
+use super::report::ADAPTER_REPORT;
 use super::translate::Translation;
 use crate::error::{Error, Result};
 use crate::fusion;
@@ -81,6 +82,11 @@ pub struct Engine {
     pub fusion_reset: extern "C" fn(gpu: &Gpu),
     /// The name of a rule, and how often it has run. Null past the last one.
     pub fusion_count: extern "C" fn(gpu: &Gpu, rule: usize, count: &mut u64) -> *const c_char,
+
+    /// Logs an error, which becomes the last one.
+    pub fail: unsafe extern "C" fn(message: *const c_char),
+    pub last_error: extern "C" fn() -> *const c_char,
+    pub adapter_report: extern "C" fn() -> *const c_char,
 }
 
 /// cbindgen:ignore
@@ -111,6 +117,9 @@ pub static ENGINE: Engine = Engine {
     fusion_enable,
     fusion_reset,
     fusion_count,
+    fail,
+    last_error,
+    adapter_report,
 };
 
 extern "C" fn gpu(index: usize) -> Option<&'static Gpu> {
@@ -318,4 +327,17 @@ extern "C" fn fusion_reset(gpu: &Gpu) {
 extern "C" fn fusion_count(gpu: &Gpu, rule: usize, count: &mut u64) -> *const c_char {
     *count = gpu.fusion.counts.get(rule).map_or(0, |count| count.load(Ordering::Relaxed));
     RULE_NAMES.get(rule).map_or(std::ptr::null(), |name| name.as_ptr())
+}
+
+unsafe extern "C" fn fail(message: *const c_char) {
+    // SAFETY: the glue passes a C string.
+    log::error!("{}", unsafe { CStr::from_ptr(message) }.to_string_lossy());
+}
+
+extern "C" fn last_error() -> *const c_char {
+    guard::last_error()
+}
+
+extern "C" fn adapter_report() -> *const c_char {
+    ADAPTER_REPORT.as_ptr()
 }

@@ -1,11 +1,31 @@
 //! Keeps errors and panics on this side of the boundary, and sends messages to ggml's logger.
 
-use std::ffi::CString;
+use std::cell::RefCell;
+use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use parking_lot::Mutex;
 
 use super::host::{Level, ggml_wgpu_glue_log};
 use crate::error::{Error, Result};
 use crate::gpu::Device;
+
+/// One for the process, since drivers report failures on threads of their own.
+static LAST_ERROR: Mutex<Option<CString>> = Mutex::new(None);
+
+pub fn set_last_error(message: &str) {
+    *LAST_ERROR.lock() = Some(c_string(message));
+}
+
+/// Null if there is none. Valid until this thread's next call.
+pub fn last_error() -> *const c_char {
+    thread_local!(static COPY: RefCell<Option<CString>> = const { RefCell::new(None) });
+    let copied = COPY.try_with(|copy| {
+        copy.replace(LAST_ERROR.lock().clone());
+        copy.borrow().as_ref().map(|message| message.as_ptr())
+    });
+    copied.ok().flatten().unwrap_or(std::ptr::null())
+}
 
 struct Logger;
 
@@ -24,7 +44,11 @@ impl log::Log for Logger {
             log::Level::Info => Level::Info,
             log::Level::Debug | log::Level::Trace => Level::Debug,
         };
-        let message = c_string(&record.args().to_string());
+        let message = record.args().to_string();
+        if matches!(level, Level::Error) {
+            set_last_error(&message);
+        }
+        let message = c_string(&message);
         // SAFETY: the string ends in a zero and outlives the call.
         unsafe { ggml_wgpu_glue_log(level, message.as_ptr()) };
     }

@@ -5,4 +5,5 @@ mod exports;
 mod guard;
 mod host;
 mod registry;
+mod report;
 mod translate;

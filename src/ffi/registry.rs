@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
-use super::guard::{c_string, reported, start_logging};
+use super::guard::{c_string, reported, set_last_error};
 use super::host::ggml_wgpu_glue_codebook;
 use crate::error::Error;
 use crate::fusion::RULES;
@@ -29,11 +29,11 @@ pub struct Gpu {
 pub static RULE_NAMES: LazyLock<[CString; RULES.len()]> = LazyLock::new(|| RULES.map(|rule| c_string(rule.name)));
 
 pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
-    start_logging();
     let found = reported(|| match adapters(Settings::from_environment()?) {
         // Not a fault: the host goes on with its other backends.
         Err(reason @ Error::NoAdapter(_)) => {
             log::warn!("{reason}");
+            set_last_error(&reason.to_string());
             Ok(Vec::new())
         }
         found => found,
@@ -55,13 +55,7 @@ impl Gpu {
         adapter.codebooks = codebook::buffer_contents(host_table);
         let (info, caps) = (&adapter.info, &adapter.caps);
         let name = format!("WGPU{index}");
-        let features = [
-            caps.f16.then(|| "f16".to_owned()),
-            (caps.subgroup > 1).then(|| format!("subgroups of {}", caps.subgroup)),
-            caps.matrix.map(|side| format!("{side}x{side} matrices")),
-        ];
-        let features: Vec<_> = features.into_iter().flatten().collect();
-        let features = if features.is_empty() { "no optional feature".to_owned() } else { features.join(", ") };
+        let features = caps.features();
         log::info!("{name} is {} ({:?}, {} {}): {features}", info.name, info.backend, info.driver, info.driver_info);
         Self {
             name: c_string(&name),

@@ -76,6 +76,20 @@ pub fn elementwise_ops() -> impl Iterator<Item = &'static str> {
     MAPS.iter().chain(GATES).map(|row| row.0)
 }
 
+fn row_of(op: &str) -> Option<&'static Row> {
+    MAPS.iter().chain(GATES).find(|row| row.0 == op)
+}
+
+pub fn source_count(op: &str) -> usize {
+    let reads_b = row_of(op).is_some_and(|row| row.1.split(|c: char| !c.is_alphabetic()).any(|word| word == "b"));
+    1 + usize::from(reads_b)
+}
+
+pub fn has_param(op: &str, index: usize) -> bool {
+    let swaps_halves = index == 1 && GATES.iter().any(|row| row.0 == op);
+    swaps_halves || row_of(op).and_then(|row| row.2.get(index)).is_some_and(|name| !name.is_empty())
+}
+
 impl Formula {
     fn find(rows: &[Row], node: NodeRef) -> Option<Self> {
         let &(_, expression, names) = rows.iter().find(|row| row.0 == node.op)?;

@@ -4,6 +4,7 @@ mod attention;
 pub mod copy;
 pub mod elementwise;
 mod image;
+mod known;
 mod ordering;
 pub mod product;
 mod recurrent;
@@ -16,7 +17,7 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::graph::NodeRef;
+use crate::graph::{MAX_PARAMS, NodeRef};
 use crate::plan::{Declined, Plan, Planned, require};
 
 /// An op's name, how many sources it may have, and the function that accepts and plans it.
@@ -46,12 +47,20 @@ const TRANSFORMER_OPS: &[Op] = &[
 
 static OPS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
     let families = [TRANSFORMER_OPS, image::OPS, ordering::OPS, recurrent::OPS, shaping::OPS, training::OPS];
-    let elementwise = elementwise::elementwise_ops().map(|name| -> Op { (name, 2, elementwise::lower) });
+    let elementwise = elementwise::elementwise_ops()
+        .map(|name| -> Op { (name, elementwise::source_count(name), elementwise::lower) });
     families.into_iter().flatten().copied().chain(elementwise).map(|op| (op.0, op)).collect()
 });
 
-pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
-    let &(_, sources, lower) = OPS.get(node.op).ok_or(Declined::Because("the op has no kernel"))?;
+/// Declines an op, a source or a parameter that is newer than this code, which would otherwise be passed over.
+pub fn require_known(node: NodeRef) -> Planned {
+    let &(_, sources, _) = OPS.get(node.op).ok_or(Declined::Because("the op has no kernel"))?;
     require(node.sources[sources..].iter().all(Option::is_none), "the op has a source that is unknown here")?;
-    lower(plan, node)
+    let mut set = (0..MAX_PARAMS).filter(|&index| node.params[index] != 0);
+    require(set.all(|index| known::is_known_param(node.op, index)), "the op has a parameter that is unknown here")
+}
+
+pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
+    require_known(node)?;
+    OPS[node.op].2(plan, node)
 }

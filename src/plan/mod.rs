@@ -47,6 +47,10 @@ impl<'a> Plan<'a> {
     pub fn of_graph(graph: &Graph, caps: &'a Caps, fuse: bool) -> Result<Self> {
         let mut plan = Self::new(caps);
         let nodes: Vec<_> = graph.computed().collect();
+        // Fusion rules look only at what they know.
+        for node in &nodes {
+            ops::require_known(*node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
+        }
         let mut rest = &nodes[..];
         while let [node, ..] = rest {
             let fused = if fuse { plan.add_fused(rest) } else { None };

@@ -157,7 +157,12 @@ impl Layer {
         let halves: Vec<_> = sizes.iter().map(|&rows| self.linear(b, self.formats[0], rows, input, ids)).collect();
         let [_, columns, batches, _] = b.tensor(halves[0]).shape;
         let gated = b.op_as(self.gate, F32, [self.hidden, columns, batches, 1], &halves);
-        b.with_params(gated, &[0, self.rope_mode / 2, bits(1.702), bits(1.5)]);
+        let (alpha, limit) = match self.gate {
+            "SWIGLU_OAI" => (1.702, 1.5),
+            "SWIGLU_CLAMP" => (0.0, 1.5),
+            _ => (0.0, 0.0),
+        };
+        b.with_params(gated, &[0, self.rope_mode / 2, bits(alpha), bits(limit)]);
         self.linear(b, self.formats[1], self.width, gated, ids)
     }
 

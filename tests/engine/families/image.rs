@@ -8,7 +8,7 @@ fn convolutions(b: &mut Builder) {
     for (format, filters) in [(F32, 3), (F16, 40), (F16, 128)] {
         let weights = b.leaf(Leaf::Weight(1.0), format, [3, 3, 16, filters]);
         let convolved = b.op_as("CONV_2D", F32, [32, 32, filters, 2], &[weights, image]);
-        b.with_params(convolved, &geometry);
+        b.with_params(convolved, &geometry[..6]);
         let spread = b.op_as("CONV_TRANSPOSE_2D", F32, [34, 34, 16, 2], &[weights, convolved]);
         b.with_params(spread, &[1]);
         let patches = b.op_as("IM2COL", format, [144, 32, 32, 2], &[weights, image]);
@@ -16,7 +16,7 @@ fn convolutions(b: &mut Builder) {
     }
     let planes = b.leaf(Leaf::Weight(1.0), F16, [3, 3, 1, 16]);
     let depthwise = b.op_as("CONV_2D_DW", F32, [32, 32, 16, 2], &[planes, image]);
-    b.with_params(depthwise, &geometry);
+    b.with_params(depthwise, &geometry[..6]);
     let patches = b.leaf(Leaf::Input, F32, [144, 30, 30, 2]);
     let dilated = b.op_as("IM2COL_BACK", F32, [34, 34, 16, 2], &[patches, planes]);
     b.with_params(dilated, &[1, 1, 0, 0, 2, 2, 1]);

@@ -21,7 +21,9 @@ fn recurrences(b: &mut Builder, size: u64, slots: u64) {
         ("SSM_SCAN", slots, &[state, x, steps, decay, x, x, ids]),
     ] {
         let result = b.op_as(op, F32, [size * heads, tokens + size * slots, 1, 1], sources);
-        b.with_params(result, &[slots as i32]);
+        if !op.starts_with("RWKV") {
+            b.with_params(result, &[slots as i32]);
+        }
     }
 }
 
