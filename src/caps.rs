@@ -7,6 +7,8 @@ pub struct Caps {
     pub subgroup: u64,
     /// The side of a cooperative matrix with f16 operands and f32 sums. Implies f16, and subgroups of one width.
     pub matrix: Option<u64>,
+    /// Whether matrices can be loaded only through pointers to scalars, as on Metal.
+    pub scalar_tiles: bool,
     pub immediate_bytes: u64,
     pub max_threads: u64,
     pub shared_bytes: u64,
@@ -23,6 +25,7 @@ impl Caps {
         f16: false,
         subgroup: 1,
         matrix: None,
+        scalar_tiles: false,
         immediate_bytes: 0,
         max_threads: 256,
         shared_bytes: 16 << 10,

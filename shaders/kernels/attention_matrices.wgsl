@@ -20,9 +20,9 @@ const WEIGHT_PITCH = ROWS / 4 + 2;
 const LAG = 8.0;
 
 // Holds the queries, and then each tile of keys and of values in turn.
-var<workgroup> tile: array<vec4<f16>, ROWS * TILE_PITCH>;
-var<workgroup> scores: array<vec4<f32>, ROWS * SCORE_PITCH>;
-var<workgroup> weights: array<vec4<f16>, ROWS * WEIGHT_PITCH>;
+var<workgroup> tile: array<{{ tile_quad("f16") }}, ROWS * TILE_PITCH>;
+var<workgroup> scores: array<{{ tile_quad("f32") }}, ROWS * SCORE_PITCH>;
+var<workgroup> weights: array<{{ tile_quad("f16") }}, ROWS * WEIGHT_PITCH>;
 // Each holds the number of the latest tile in which it was true, so that none needs clearing.
 struct Stamps {
     // Some query sees this key; or sees every key of this lane's share.
@@ -77,8 +77,8 @@ fn stage_{{ n }}(raw: array<Raw, {{ turns }}>, stamp: u32, thread: u32) {
         if stamps.key[key] != stamp && stamps.share[key / SHARE] != stamp { halves = array<vec4<f16>, 2>(); }
 #endif
         let quads = {{ n }}_columns(unit) / 4;
-        tile[key * TILE_PITCH + quads.x] = halves[0];
-        tile[key * TILE_PITCH + {{ "quads.y" if operands[n].kind == "quant" else "quads.x + 1" }}] = halves[1];
+        tile[key * TILE_PITCH + quads.x] = {{ to_tile("f16", "halves[0]") }};
+        tile[key * TILE_PITCH + {{ "quads.y" if operands[n].kind == "quant" else "quads.x + 1" }}] = {{ to_tile("f16", "halves[1]") }};
     }
 #endfor
 }
@@ -103,12 +103,12 @@ fn run(group: u32, thread: u32) {
     }
     let q_scale = half_range_scale(row_max(largest, thread));
     for (var quad = lane; quad < {{ key_slices }} * SIDE / 4; quad += ROW_LANES) {
-        tile[row * TILE_PITCH + quad] = vec4<f16>(q_quad(q_row, quad * 4, KEY_SIZE).xzyw * q_scale);
+        tile[row * TILE_PITCH + quad] = {{ to_tile("f16", "vec4<f16>(q_quad(q_row, quad * 4, KEY_SIZE).xzyw * q_scale)") }};
     }
     if thread == 0 { stamps = Stamps(); }
     workgroupBarrier();
 #for d in range(key_slices)
-    let q{{ d }} = coopLoadT<Left>(&tile[own * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH);
+    let q{{ d }} = coopLoadT<Left>(&tile[own * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
 #endfor
 #for d in range(value_slices)
     var sums{{ d }} = Accumulator();
@@ -118,8 +118,8 @@ fn run(group: u32, thread: u32) {
     var has_sums = false;
     let slope = mask_slope(query.y);
     let mask_start = mask_row(query);
-    let own_scores = &scores[own * SCORE_PITCH];
-    let score_pitch = SCORE_PITCH;
+    let own_scores = &scores[own * SCORE_PITCH]{{ quad_start }};
+    let score_pitch = SCORE_PITCH{{ per_quad }};
 
     let start = index.y * p.split_keys;
     let end = min(start + p.split_keys, p.keys);
@@ -150,10 +150,10 @@ fn run(group: u32, thread: u32) {
         {
             var dots = Accumulator();
 #for d in range(key_slices)
-            dots = coopMultiplyAdd(q{{ d }}, coopLoad<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH), dots);
+            dots = coopMultiplyAdd(q{{ d }}, coopLoad<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }}), dots);
 #endfor
             let result = dots;
-            let destination = &scores[own * SCORE_PITCH + {{ j }} * SIDE / 4];
+            let destination = &scores[own * SCORE_PITCH + {{ j }} * SIDE / 4]{{ quad_start }};
             coopStoreT(result, destination, score_pitch);
         }
 #endfor
@@ -163,10 +163,11 @@ fn run(group: u32, thread: u32) {
 #for is_clear in [true, false]
         {{ "if clear" if is_clear else "else" }} {
 #for i in range(lane_quads)
+#set dots = from_tile("scores[own_quads + " ~ i ~ "]")
 #if is_clear
-            lane_scores[{{ i }}] = plain_scores(scores[own_quads + {{ i }}] * (1.0 / q_scale));
+            lane_scores[{{ i }}] = plain_scores({{ dots }} * (1.0 / q_scale));
 #else
-            lane_scores[{{ i }}] = scores_of(scores[own_quads + {{ i }}] * (1.0 / q_scale), mask_at(mask_start, first_key + {{ 4 * i }}, end), slope);
+            lane_scores[{{ i }}] = scores_of({{ dots }} * (1.0 / q_scale), mask_at(mask_start, first_key + {{ 4 * i }}, end), slope);
 #endif
 #endfor
         }
@@ -182,7 +183,7 @@ fn run(group: u32, thread: u32) {
 #for i in range(lane_quads)
         let weights{{ i }} = weights_of(lane_scores[{{ i }}], state.x);
         state.y += sum_of(weights{{ i }});
-        weights[row * WEIGHT_PITCH + lane * SHARE / 4 + {{ i }}] = vec4<f16>(weights{{ i }});
+        weights[row * WEIGHT_PITCH + lane * SHARE / 4 + {{ i }}] = {{ to_tile("f16", "vec4<f16>(weights" ~ i ~ ")") }};
 #endfor
         if raises && has_sums { stamps.rescale = stamp; }
         has_sums |= most > LOWEST;
@@ -198,7 +199,11 @@ fn run(group: u32, thread: u32) {
                 coopStoreT(before, own_scores, score_pitch);
                 subgroupBarrier();
                 for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
+#if caps.scalar_tiles
+                    scores[row * SCORE_PITCH + quad] = to_tile_f32(from_tile(scores[row * SCORE_PITCH + quad]) * decay);
+#else
                     scores[row * SCORE_PITCH + quad] *= decay;
+#endif
                 }
                 subgroupBarrier();
                 sums{{ d }} = coopLoadT<Accumulator>(own_scores, score_pitch);
@@ -207,9 +212,9 @@ fn run(group: u32, thread: u32) {
         }
         workgroupBarrier();
 #for j in range(rows // side)
-        let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4], WEIGHT_PITCH);
+        let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4]{{ quad_start }}, WEIGHT_PITCH{{ per_quad }});
 #for d in range(value_slices)
-        sums{{ d }} = coopMultiplyAdd(left{{ j }}, coopLoadT<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4], TILE_PITCH), sums{{ d }});
+        sums{{ d }} = coopMultiplyAdd(left{{ j }}, coopLoadT<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }}), sums{{ d }});
 #endfor
 #endfor
     }
@@ -224,7 +229,7 @@ fn run(group: u32, thread: u32) {
         for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
             let column = {{ d }} * SIDE + quad * 4;
             if rank < queries && column < VALUE_SIZE {
-                store_result(query, index.y, column, scores[row * SCORE_PITCH + quad].xzyw, state);
+                store_result(query, index.y, column, {{ from_tile("scores[row * SCORE_PITCH + quad]") }}.xzyw, state);
             }
         }
     }

@@ -11,19 +11,19 @@ const WEIGHT_PITCH = ROUND / 4 + 2;
 const INPUT_DEPTH = {{ input_depth }}u;
 const INPUT_PITCH = INPUT_DEPTH / 4 + 2;
 
-var<workgroup> weight_tile: array<vec4<f16>, TILE_ROWS * WEIGHT_PITCH>;
-var<workgroup> input_tile: array<vec4<f16>, TILE_COLUMNS * INPUT_PITCH>;
+var<workgroup> weight_tile: array<{{ tile_quad("f16") }}, TILE_ROWS * WEIGHT_PITCH>;
+var<workgroup> input_tile: array<{{ tile_quad("f16") }}, TILE_COLUMNS * INPUT_PITCH>;
 var<workgroup> results: array<f32, THREADS / SUBGROUP * SIDE * SIDE>;
 
 // Half of each matrix's rows are first rows, and half the second rows of the same tasks.
 fn stage_weight_quad(item: vec2<u32>, quad: u32, values: vec4<f16>) {
     let row = item.x / (SIDE / 2) * SIDE + item.y * (SIDE / 2) + item.x % (SIDE / 2);
-    weight_tile[row * WEIGHT_PITCH + quad] = values;
+    weight_tile[row * WEIGHT_PITCH + quad] = {{ to_tile("f16", "values") }};
 }
 
 fn stage_input(item: vec2<u32>, words: vec4<u32>) {
-    input_tile[item.x * INPUT_PITCH + item.y] = bitcast<vec4<f16>>(words.xy);
-    input_tile[item.x * INPUT_PITCH + item.y + 1] = bitcast<vec4<f16>>(words.zw);
+    input_tile[item.x * INPUT_PITCH + item.y] = {{ to_tile("f16", "bitcast<vec4<f16>>(words.xy)") }};
+    input_tile[item.x * INPUT_PITCH + item.y + 1] = {{ to_tile("f16", "bitcast<vec4<f16>>(words.zw)") }};
 }
 
 #set segment_body = "product/matrices_segment.wgsl"

@@ -51,10 +51,10 @@ fn run{{ s }}(group: u32, thread: u32) {
         {
             let quad = first_quad + {{ k }} * SIDE / 4;
 #for j in range(across)
-            let right{{ j }} = coopLoad<Right>(&input_tile[(first_column + {{ j }} * SIDE) * INPUT_PITCH + {{ input_offset // 4 }} + quad], INPUT_PITCH);
+            let right{{ j }} = coopLoad<Right>(&input_tile[(first_column + {{ j }} * SIDE) * INPUT_PITCH + {{ input_offset // 4 }} + quad]{{ quad_start }}, INPUT_PITCH{{ per_quad }});
 #endfor
 #for i in range(down)
-            let left{{ i }} = coopLoadT<Left>(&weight_tile[(first_row + {{ i }} * SIDE) * WEIGHT_PITCH + quad], WEIGHT_PITCH);
+            let left{{ i }} = coopLoadT<Left>(&weight_tile[(first_row + {{ i }} * SIDE) * WEIGHT_PITCH + quad]{{ quad_start }}, WEIGHT_PITCH{{ per_quad }});
 #for j in range(across)
             sums{{ i }}_{{ j }} = coopMultiplyAdd(left{{ i }}, right{{ j }}, sums{{ i }}_{{ j }});
 #endfor

@@ -18,10 +18,9 @@ const MATRIX_FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
     .union(Features::SUBGROUP)
     .union(Features::SUBGROUP_BARRIER);
 
-/// The kernels load matrices out of arrays of vectors, which only Vulkan allows.
 fn matrix_side(adapter: &wgpu::Adapter, info: &wgpu::AdapterInfo, features: Features) -> Option<u64> {
     let one_width = info.subgroup_min_size == info.subgroup_max_size;
-    if info.backend != wgpu::Backend::Vulkan || !one_width || !features.contains(MATRIX_FEATURES) {
+    if !one_width || !features.contains(MATRIX_FEATURES) {
         return None;
     }
     let shapes = adapter.cooperative_matrix_properties();
@@ -31,14 +30,17 @@ fn matrix_side(adapter: &wgpu::Adapter, info: &wgpu::AdapterInfo, features: Feat
                 && (shape.ab_type, shape.cr_type) == (CooperativeScalarType::F16, CooperativeScalarType::F32)
         })
     };
-    // The kernels give each lane of a subgroup a share of one row, and at least one pair of results.
-    let fits = |side: u32| (side..=side * side / 4).contains(&info.subgroup_min_size);
+    // The kernels share each row among one to four lanes of a subgroup.
+    let fits = |side: u32| (side..=4 * side).contains(&info.subgroup_min_size);
     [16, 8].into_iter().find(|&side| offered(side) && fits(side)).map(u64::from)
 }
 
 impl Capabilities {
     pub fn of(adapter: &wgpu::Adapter, settings: &Settings) -> Self {
-        let info = adapter.get_info();
+        let mut info = adapter.get_info();
+        if let Some(width) = driver::subgroup_width(adapter) {
+            (info.subgroup_min_size, info.subgroup_max_size) = (width, width);
+        }
         let (mut wanted, mut limits) = match settings.tier {
             Tier::Best => (MATRIX_FEATURES | Features::IMMEDIATES, adapter.limits()),
             Tier::Baseline => (Features::empty(), wgpu::Limits::default().or_worse_values_from(&adapter.limits())),
@@ -55,6 +57,7 @@ impl Capabilities {
             f16: features.contains(Features::SHADER_F16),
             subgroup: if features.contains(Features::SUBGROUP) { info.subgroup_min_size.into() } else { 1 },
             matrix: matrix_side(adapter, &info, features),
+            scalar_tiles: info.backend != wgpu::Backend::Vulkan,
             immediate_bytes: if features.contains(Features::IMMEDIATES) { limits.max_immediate_size.into() } else { 0 },
             max_threads: 1
                 << limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x).ilog2(),

@@ -55,7 +55,7 @@ fn variables(key: &Key, caps: &Caps) -> Value {
         uses_matrices,
         uses_f16 => uses_matrices || key.bindings.iter().any(|binding| binding.element == Element::Half),
         bundle_blocks => BUNDLE_BLOCKS,
-        caps => context! { subgroup => caps.subgroup, matrix => caps.matrix },
+        caps => context! { subgroup => caps.subgroup, matrix => caps.matrix, scalar_tiles => caps.scalar_tiles },
         options => options.clone(),
         ..options
     }

@@ -6,6 +6,7 @@ pub const DISCRETE: Caps = Caps {
     f16: true,
     subgroup: 32,
     matrix: Some(16),
+    scalar_tiles: false,
     immediate_bytes: 256,
     max_threads: 1024,
     shared_bytes: 48 << 10,
@@ -21,4 +22,6 @@ pub const INTEGRATED: Caps =
 
 pub const SOFTWARE: Caps = Caps { subgroup: 8, matrix: Some(8), max_binding: 128 << 20, cores: 4, ..INTEGRATED };
 
-pub const ALL: [Caps; 4] = [DISCRETE, INTEGRATED, SOFTWARE, Caps::BASELINE];
+pub const APPLE: Caps = Caps { subgroup: 32, matrix: Some(8), scalar_tiles: true, ..INTEGRATED };
+
+pub const ALL: [Caps; 5] = [DISCRETE, INTEGRATED, APPLE, SOFTWARE, Caps::BASELINE];

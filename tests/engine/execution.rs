@@ -137,6 +137,18 @@ fn windows_equal_whole_tensors() {
 }
 
 #[test]
+fn metals_tiles_equal_vulkans() {
+    let (quads, mut scalars) = (adapter(Tier::Best), adapter(Tier::Best));
+    assert!(quads.caps.matrix.is_some(), "the adapter has no cooperative matrices");
+    scalars.caps.scalar_tiles = true;
+    for seed in 0..2 {
+        let layer = Layer { tokens: 70, keys: 256, cache: format("f16"), ..Layer::random(&mut Rng::with_seed(seed)) };
+        let [actual, expected] = [&scalars, &quads].map(|adapter| run(adapter, layer.build(), Reuse::AtOnce, true).0);
+        assert_close(&actual, &expected, &layer);
+    }
+}
+
+#[test]
 #[should_panic(expected = "NoCodebooks")]
 fn tables_of_another_size_are_not_used() {
     let mut adapter = adapter(Tier::Baseline);

@@ -10,7 +10,8 @@ use ggml_wgpu::kernels::{self, Key};
 use ggml_wgpu::plan::packing::{Layouts, Need};
 use ggml_wgpu::plan::{self, Plan};
 use naga::back::{hlsl, msl, spv};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use naga::{Expression, TypeInner};
 
 use crate::builder::{Builder, Leaf, Reuse, bits, format};
 use crate::layers::Layer;
@@ -88,6 +89,22 @@ fn variants(caps: &Caps) -> HashSet<Key> {
     plan.dispatches.into_iter().map(|dispatch| dispatch.key).collect()
 }
 
+/// naga translates other pointers too, into Metal that does not compile.
+fn reaches_tiles_through_scalars(module: &naga::Module, info: &ModuleInfo) -> bool {
+    module.functions.iter().all(|(handle, function)| {
+        let loaded = function.expressions.iter().filter_map(|(_, expression)| match expression {
+            Expression::CooperativeLoad { data, .. } => Some(data.pointer),
+            _ => None,
+        });
+        // A store's pointer is always given a name first.
+        let stored = function.named_expressions.iter().filter(|(_, name)| *name == "destination");
+        loaded.chain(stored.map(|(&pointer, _)| pointer)).all(|pointer| {
+            let target = info[handle][pointer].ty.inner_with(&module.types).pointer_base_type().unwrap();
+            matches!(target.inner_with(&module.types), TypeInner::Scalar(_))
+        })
+    })
+}
+
 fn check(key: &Key, caps: &Caps) {
     let source = kernels::render(key, caps).unwrap();
     let module =
@@ -109,13 +126,17 @@ fn check(key: &Key, caps: &Caps) {
 
     let options = spv::Options { lang_version: (1, 6), ..Default::default() };
     spv::write_vec(&module, &info, &options, None).unwrap();
-    // Matrices are used through Vulkan alone.
-    if source.contains("enable wgpu_cooperative_matrix") {
+    let uses_matrices = source.contains("enable wgpu_cooperative_matrix");
+    if uses_matrices && !caps.scalar_tiles {
         assert!(sizes.iter().all(|size| size % 16 == 0), "a tile may be misaligned: {key:?}");
         return;
     }
     let options = msl::Options { lang_version: (3, 0), fake_missing_bindings: true, ..Default::default() };
     msl::write_string(&module, &info, &options, &Default::default()).unwrap();
+    // DX12 has no matrices.
+    if uses_matrices {
+        return assert!(reaches_tiles_through_scalars(&module, &info), "Metal would reject {key:?}");
+    }
     let immediates_target = Some(hlsl::BindTarget { space: 1, ..Default::default() });
     let options = hlsl::Options { shader_model: hlsl::ShaderModel::V6_6, immediates_target, ..Default::default() };
     hlsl::Writer::new(&mut String::new(), &options, &Default::default()).write(&module, &info, None).unwrap();
@@ -139,6 +160,11 @@ fn for_a_discrete_card() {
 #[test]
 fn for_an_integrated_card() {
     check_device(&devices::INTEGRATED);
+}
+
+#[test]
+fn for_an_apple_gpu() {
+    check_device(&devices::APPLE);
 }
 
 #[test]

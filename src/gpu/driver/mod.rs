@@ -1,5 +1,9 @@
 //! Facts about an adapter that wgpu does not pass on. Each is `None` where the driver does not say.
 
+#[cfg(windows)]
+mod dx12;
+#[cfg(target_vendor = "apple")]
+mod metal;
 #[cfg(not(target_vendor = "apple"))]
 mod vulkan;
 
@@ -13,6 +17,10 @@ trait Driver {
         None
     }
 
+    fn subgroup_width(&self, _: &wgpu::Adapter) -> Option<u32> {
+        None
+    }
+
     fn heaps(&self, _: &wgpu::Adapter) -> Option<Vec<Heap>>;
 
     fn open_for_compute(&self, _: &wgpu::Adapter, _: &wgpu::DeviceDescriptor) -> Option<Opened> {
@@ -23,11 +31,20 @@ trait Driver {
 const DRIVERS: &[&dyn Driver] = &[
     #[cfg(not(target_vendor = "apple"))]
     &vulkan::Vulkan,
+    #[cfg(target_vendor = "apple")]
+    &metal::Metal,
+    #[cfg(windows)]
+    &dx12::Dx12,
 ];
 
 /// The number of multiprocessors.
 pub fn cores(adapter: &wgpu::Adapter) -> Option<u64> {
     DRIVERS.iter().find_map(|driver| driver.cores(adapter))
+}
+
+/// The width of every subgroup, where wgpu gives only a range.
+pub fn subgroup_width(adapter: &wgpu::Adapter) -> Option<u32> {
+    DRIVERS.iter().find_map(|driver| driver.subgroup_width(adapter))
 }
 
 /// The heaps that buffers are taken from.
