@@ -187,7 +187,9 @@ int main(int argc, char ** argv) {
         return 1;
     }
     ggml_log_set(log_problems, stdout);
+#ifdef GGML_BACKEND_DL
     ggml_backend_load_all();
+#endif
     ggml_backend_t cpu = ggml_backend_init_by_type(GGML_BACKEND_DEVICE_TYPE_CPU, NULL);
     if (!cpu) {
         printf("\nFAILED: ggml has no CPU backend to compare with\n");

@@ -25,12 +25,14 @@ print("answer:", model("The capital of France is", max_tokens=2, temperature=0)[
 
 whisper_transcribes() {
     local folder=$BUILD/shim/whisper
-    build_whisper "$folder" shared
+    # Without that macro whisper.cpp drops the log of where ops run.
+    configure_whisper "$folder" shared -DCMAKE_CXX_FLAGS=-DWHISPER_DEBUG
+    cmake --build "$folder" --target whisper-cli
     local run=("$folder/bin/whisper-cli" --model "$WHISPER_MODEL" --file "$WHISPER/samples/jfk.wav" --no-timestamps)
     "${run[@]}" --no-gpu >"$folder/cpu.txt"
-    "${run[@]}" >"$folder/gpu.txt" 2>"$folder/gpu.log"
+    GGML_SCHED_DEBUG=1 "${run[@]}" >"$folder/gpu.txt" 2>"$folder/gpu.log"
     expect_output 'ask not what your country can do for you' cat "$folder/gpu.txt"
     diff "$folder/cpu.txt" "$folder/gpu.txt"
-    expect_output 'using WGPU0 backend' cat "$folder/gpu.log"
-    not grep 'ggml-wgpu: declines' "$folder/gpu.log"
+    grep -m 1 'SPLIT #0: WGPU0' "$folder/gpu.log"
+    not grep -m 1 'SPLIT #[0-9]*: CPU' "$folder/gpu.log"
 }

@@ -93,6 +93,21 @@ self_check_reports() {
     VK_DRIVER_FILES=$BUILD/no-such-driver.json expect_output 'FAILED: no device' not "$check"
 }
 
+# crate_builds_for RUST_TARGET
+# With no SDK for the target nothing can be linked, but the archive says what it needs, and CMake must name all that.
+crate_builds_for() {
+    local folder=$BUILD/cross/$1 library libraries options
+    options=(--locked --lib --features glue --target "$1" --target-dir "$folder")
+    PATH=$CACHE/tools/cross-rust/bin:$PATH
+    cargo clippy "${options[@]}" -- -D warnings
+    libraries=$(cargo rustc "${options[@]}" --crate-type staticlib -- --print native-static-libs 2>&1 |
+        sed -n 's/^note: native-static-libs://p' | sed -E 's/ -framework| -l(System|c|m)\b| \/defaultlib:\w+|\.lib//g; s/ -l/ /g')
+    [[ $libraries ]] || die "rustc lists no libraries"
+    for library in $libraries; do
+        grep -qw "$library" cmake/engine.cmake || die "cmake/engine.cmake does not link $library"
+    done
+}
+
 loading_checks() {
     local mode
     conda_packages libpng libpng zlib pkgconf
@@ -115,8 +130,12 @@ loading_checks() {
 }
 
 full_loading_checks() {
-    local mode
+    local mode target
     prepare_whisper_model
+    conda_packages cross-rust rust=1.96.0 rust-std-aarch64-apple-darwin rust-std-x86_64-pc-windows-msvc
+    for target in aarch64-apple-darwin x86_64-pc-windows-msvc; do
+        check "cross-compilation, $target" crate_builds_for $target
+    done
     check "llama-cli and llama-server" llama_tools_answer
     check "llama-cpp-python" python_binding_answers
     check "whisper.cpp" whisper_transcribes

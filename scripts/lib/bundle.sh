@@ -3,15 +3,21 @@
 
 PEER_BUILD=$CACHE/vulkan-peer
 
-# Builds llama.cpp's Vulkan backend as a module, from the tree that the project's build uses.
-build_vulkan_peer() {
+# Installs what ggml's Vulkan backend is built with, and sets the CMake options VULKAN_OPTIONS.
+use_vulkan_sdk() {
     local vulkan=$CACHE/tools/vulkan headers=$CACHE/tools/spirv-headers
     # Older spirv-tools fail on the peer's attention shader; this one conflicts with spirv-headers.
     conda_packages vulkan shaderc=2026.3 spirv-tools=2026.4 libvulkan-headers libvulkan-loader
     conda_packages spirv-headers spirv-headers
+    VULKAN_OPTIONS=(-DGGML_VULKAN=ON -DCMAKE_PREFIX_PATH="$vulkan;$headers")
+}
+
+# Builds llama.cpp's Vulkan backend as a module, from the tree that the project's build uses.
+build_vulkan_peer() {
+    use_vulkan_sdk
     step "Configuring the Vulkan peer" cmake -S "$(configured llama.cpp_SOURCE_DIR)" -B "$PEER_BUILD" \
-        "${HOST_OPTIONS[@]}" -DGGML_BACKEND_DL=ON -DGGML_VULKAN=ON -DLLAMA_BUILD_COMMON=OFF \
-        -DLLAMA_BUILD_APP=OFF -DCMAKE_SKIP_RPATH=ON -DCMAKE_PREFIX_PATH="$vulkan;$headers"
+        "${HOST_OPTIONS[@]}" -DGGML_BACKEND_DL=ON -DLLAMA_BUILD_COMMON=OFF \
+        -DLLAMA_BUILD_APP=OFF -DCMAKE_SKIP_RPATH=ON "${VULKAN_OPTIONS[@]}"
     step "Building the Vulkan peer" cmake --build "$PEER_BUILD" --target ggml-vulkan
 }
 

@@ -60,11 +60,10 @@ configure_host() {
         -DGGML_WGPU_CARGO_TARGET_DIR="$CARGO_DIR" "${@:4}"
 }
 
-# build_whisper FOLDER module|shared|static
-build_whisper() {
+# configure_whisper FOLDER module|shared|static [CMAKE OPTION]...
+configure_whisper() {
     # Its configuration writes into its own sources, so it gets a copy.
     mkdir -p "$1"
     cp -au "$WHISPER/." "$1/source"
-    configure_host "$1/source" "$1" "$2" "$SHIM" -DWHISPER_BUILD_TESTS=OFF -DWHISPER_BUILD_SERVER=OFF
-    cmake --build "$1" --target whisper-cli
+    configure_host "$1/source" "$1" "$2" "$SHIM" -DWHISPER_BUILD_TESTS=OFF -DWHISPER_BUILD_SERVER=OFF "${@:3}"
 }

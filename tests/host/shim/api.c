@@ -41,6 +41,13 @@ int main(void) {
     GGML_ASSERT(!*description && !free_bytes && !total_bytes && last_error_has("no device 7"));
     GGML_ASSERT(!ggml_backend_alloc_buffer(backend, SIZE_MAX / 2) && last_error_has("cannot allocate"));
 
+    // A product with no weights makes the engine panic, which must be caught however the library was linked.
+    struct ggml_context * context = ggml_init((struct ggml_init_params) { .mem_size = ggml_tensor_overhead(), .no_alloc = true });
+    struct ggml_tensor * broken = ggml_new_tensor_1d(context, GGML_TYPE_F32, 1);
+    broken->op = GGML_OP_MUL_MAT;
+    GGML_ASSERT(!ggml_backend_supports_op(backend, broken) && last_error_has("internal error"));
+
+    ggml_free(context);
     ggml_backend_free(backend);
     return 0;
 }
