@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs llama-bench on this backend and on llama.cpp's Vulkan backend, and compares them.
+# Runs llama.cpp's benchmarks on this backend and on llama.cpp's Vulkan backend, and compares them.
 #
 # usage: scripts/bench.sh [--pack DIR | --prebuilt DIR] [--software] [BENCHMARK OPTION]...
 #
@@ -8,16 +8,18 @@
 #   --software       run on lavapipe, to try the script where there is no GPU
 #
 # Benchmark options:
-#   MODEL[:TEST,...]   a synthetic model or a GGUF file, with tests such as tg128, pp512 or
-#                      tg64@16384 (at that depth); repeatable; tests default to tg128,pp512
-#   --suite NAME       headline (the default), decode, prompt or shapes; repeatable
+#   MODEL[:TEST,...]   a synthetic model or a GGUF file, with tests such as tg128, pp512,
+#                      tg64@16384 (at that depth) or users8; repeatable; the default is tg128,pp512
+#   --suite NAME       headline (the default), or another of --list; repeatable
+#   --start MODEL      time a whole short run, with cold caches and with warm ones; repeatable
+#   --ops [OP,...]     compare the cases of test-backend-ops perf, worst ratio first
 #   --list             print the models and the suites
 #   --backend NAME     only WGPU0 or only Vulkan0
 #   --repetitions N    samples behind each median (5)
 #   --layers N         cut the synthetic models short
 #   --model-dir DIR    where synthetic models are kept (the cache)
-#   --out DIR          where results.json, results.svg and bench.log go (build/bench-results)
-#   -- ARGUMENT...     passed on to llama-bench
+#   --out DIR          where the JSON files, the chart and the log go (build/bench-results)
+#   -- ARGUMENT...     passed on to llama-bench and llama-batched-bench
 
 # shellcheck source-path=SCRIPTDIR source-path=SCRIPTDIR/lib
 source "$(dirname "$0")/lib/common.sh"
@@ -25,6 +27,7 @@ source "$LIB/tools.sh"
 source "$LIB/build.sh"
 source "$LIB/adapter.sh"
 source "$LIB/bundle.sh"
+source "$LIB/programs.sh"
 
 pack='' prebuilt='' software='' options=()
 while (($#)); do
@@ -40,16 +43,15 @@ while (($#)); do
 done
 
 if [[ $pack ]]; then
-    make_bundle "$pack"
+    make_bundle "$pack" "${DEVICE_PROGRAMS[@]}" "${FULL_DEVICE_PROGRAMS[@]}"
     # The peer's shaders are two thirds of the folder.
     gzip -f "$pack/bin/vulkan-peer.so"
-    say "On the other machine, run: DIR/scripts/bench.sh --prebuilt DIR"
+    say "On the other machine, run: DIR/scripts/bench.sh --prebuilt DIR, or DIR/scripts/test-gpu.sh --prebuilt DIR"
     exit
 fi
 
 if [[ $prebuilt ]]; then
-    [[ -x $prebuilt/bin/llama-bench ]] || die "$prebuilt was not made by scripts/bench.sh --pack"
-    python3 -c 'import numpy' 2>/dev/null || die "--prebuilt needs python3 with numpy"
+    require_bundle "$prebuilt"
     [[ ! -e $prebuilt/bin/vulkan-peer.so.gz ]] || gunzip -f "$prebuilt/bin/vulkan-peer.so.gz"
     python=python3
 else

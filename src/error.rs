@@ -12,8 +12,8 @@ pub enum Error {
     NoAdapter(&'static str),
     #[error("cannot open {adapter}: {reason}")]
     Open { adapter: String, reason: String },
-    #[error("cannot allocate {size} bytes: the device's largest buffer has {limit}")]
-    OverBufferLimit { size: u64, limit: u64 },
+    #[error("cannot allocate {size} bytes: {set_by} only {limit}")]
+    OverBufferLimit { size: u64, limit: u64, set_by: &'static str },
     #[error("cannot allocate {0} bytes: the device is out of memory")]
     OutOfMemory(u64),
     #[error("a tensor lies in no buffer of this device")]

@@ -19,7 +19,7 @@ runs_on_device() { expect_output WGPU0 "$@"; }
 
 write_synthetic_models() {
     rm -rf "$SYNTHETIC_MODELS"
-    "$PYTHON" tests/host/synthetic_models.py "$SYNTHETIC_MODELS"
+    "$PYTHON" "$ROOT/tests/host/synthetic_models.py" "$SYNTHETIC_MODELS"
 }
 
 op_sample() { "$PYTHON" tests/host/op_sample.py "${RECORD[@]}" "$BIN/test-backend-ops" "$DATA/op-sample.txt"; }
@@ -52,4 +52,32 @@ every_kernel_ran() {
     ran=$(xargs -d '\n' sed -n 's|.*ggml-wgpu: profile: .* GB/s  *\([^ ]*\).*|\1|p' <"$PASSED_LOGS" | sort -u)
     missing=$(comm -23 <(basename -s .wgsl shaders/kernels/*.wgsl | sort) <(echo "$ran"))
     [[ -z $missing ]] || die "no passing test ran these kernels: ${missing//$'\n'/ }"
+}
+
+# Those that suit any adapter.
+device_checks() {
+    local tier name
+    for tier in best baseline; do
+        check "transfers, $tier tier" in_tier $tier "$BIN/test-wgpu-transfers"
+        check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights"
+        check "f16 overflow, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-overflow"
+        check "attention, $tier tier" in_tier $tier "$BIN/test-wgpu-attention"
+        for name in formats rare-ops recurrent-edges; do
+            check "${name/-/ }, $tier tier" in_tier $tier "$BIN/test-wgpu-$name"
+        done
+        check "synthetic models, $tier tier" in_tier $tier "$BIN/test-wgpu-synthetic-models" "$SYNTHETIC_MODELS"/*.gguf
+    done
+    check "test-backend-tensor" runs_on_device "$BIN/test-backend-tensor"
+    check "test-backend-sched" runs_on_device "$BIN/test-backend-sched" -v
+    check "test-llama-archs" llama_archs
+}
+
+full_device_checks() {
+    local tier
+    for tier in best baseline; do
+        check "all of test-backend-ops, $tier tier" in_tier $tier "$PYTHON" "$ROOT/tests/host/op_suite.py" \
+            "$BIN/test-backend-ops" 24600
+    done
+    check "all of test-llama-archs" "$BIN/test-llama-archs" -b WGPU0 -s 1
+    check "test-opt" runs_on_device "$BIN/test-opt"
 }

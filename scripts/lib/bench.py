@@ -1,10 +1,8 @@
-"""Run llama-bench on both backends. scripts/bench.sh documents the options."""
+"""Run the benchmarks on both backends. scripts/bench.sh documents the options."""
 
 import argparse
 import json
-import os
 import re
-import subprocess
 import sys
 from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
@@ -12,15 +10,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import bench_ops
 import bench_report
+import bench_start
 import synth_gguf
-from bench_report import OURS, PEER, Result, Results
-from gpu_memory import MemoryWatch
+from bench_programs import MODULES, THREADS, Programs, say
+from bench_report import Result, Results
+from process_memory import MemoryWatch
 from synth_gguf import MODELS
 
-MODULES = {OURS: "libggml-wgpu.so", PEER: "vulkan-peer.so"}
 DEFAULT_TESTS = "tg128,pp512"
-MAX_THREADS = 8
+# What each of several users generates, and reads first unless the test has a depth.
+USER_TOKENS = 64
 
 OTHER_REFERENCE_MODELS = ["llama-7b-q4_0", "llama-8b-q8_0", "llama-1b-q4km", "llama-1b-f16", "qwen3moe-30b-q4km"]
 SUITES = {
@@ -28,42 +29,51 @@ SUITES = {
     "decode": ["llama-8b-q4km:tg128,tg64@16384,pp4,pp16", *(f"{m}:tg128" for m in OTHER_REFERENCE_MODELS)],
     "prompt": ["llama-8b-q4km:pp64,pp512,pp512@16384", *(f"{m}:pp512" for m in OTHER_REFERENCE_MODELS)],
     "shapes": ["qwen2-7b-q4km", "qwen3-4b-q4km", "llama-3b-q5km"],
+    "recurrent": ["rwkv6qwen2-32b-q4km"],
+    "users": ["llama-8b-q4km:users1,users8,users32"],
+    "context": [f"llama-8b-q4km:tg64@{depth},pp512@{depth}" for depth in (4096, 20480, 40960)],
 }
 
 
 class Test(NamedTuple):
-    kind: str  # "pp" processes a prompt, "tg" generates.
-    tokens: int
+    kind: str  # "pp" processes a prompt, "tg" generates, and "users" generates for several.
+    size: int  # Tokens, or users.
     depth: int
 
     def __str__(self) -> str:
-        return f"{self.kind}{self.tokens}" + (f"@{self.depth}" if self.depth else "")
+        return f"{self.kind}{self.size}" + (f"@{self.depth}" if self.depth else "")
 
 
 class Run(NamedTuple):
-    """One llama-bench process. It crosses every test with every depth, so it gets one depth."""
+    """One process. It crosses every test with every depth, so it gets one depth."""
 
     model: str
     depth: int
+    has_users: bool
 
 
-def say(message: str) -> None:
-    print(f"==> {message}", file=sys.stderr, flush=True)
+# Tokens per second.
+Samples = dict[Test, list[float]]
+
+
+def check_model(model: str) -> None:
+    if model not in MODELS and not Path(model).is_file():
+        sys.exit(f"error: {model} is neither a file nor one of: {', '.join(MODELS)}")
 
 
 def plan_runs(rows: list[str]) -> dict[Run, list[Test]]:
     runs: dict[Run, list[Test]] = defaultdict(list)
     for row in rows:
         model, _, tests = row.partition(":")
-        if model not in MODELS and not Path(model).is_file():
-            sys.exit(f"error: {model} is neither a file nor one of: {', '.join(MODELS)}")
+        check_model(model)
         for name in (tests or DEFAULT_TESTS).split(","):
-            match = re.fullmatch(r"(pp|tg)([1-9]\d*)(?:@(\d+))?", name)
+            match = re.fullmatch(r"(pp|tg|users)([1-9]\d*)(?:@(\d+))?", name.strip().lower())
             if not match:
-                sys.exit(f"error: '{name}' is not a test such as pp512, tg128 or tg64@16384")
+                sys.exit(f"error: '{name}' is not a test such as pp512, tg128, users8 or tg64@16384")
             test = Test(match[1], int(match[2]), int(match[3] or 0))
-            if test not in runs[Run(model, test.depth)]:
-                runs[Run(model, test.depth)].append(test)
+            planned = runs[Run(model, test.depth, test.kind == "users")]
+            if test not in planned:
+                planned.append(test)
     return runs
 
 
@@ -83,47 +93,66 @@ def make_models(models: set[str], args: argparse.Namespace) -> None:
         list(pool.map(synth_gguf.write, [model_path(model, args) for model in missing], shapes))
 
 
-def llama_bench(backend: str, arguments: list[str], args: argparse.Namespace) -> subprocess.CompletedProcess[str]:
-    """Run with `backend` as the only GPU backend, and append the messages to the log."""
-    binaries = args.bin.resolve()
-    library_path = os.pathsep.join(filter(None, [str(binaries), os.environ.get("LD_LIBRARY_PATH")]))
-    environment = os.environ | {"GGML_BACKEND_PATH": str(binaries / MODULES[backend]), "LD_LIBRARY_PATH": library_path}
-    command = [str(binaries / "llama-bench"), *arguments]
-    with (args.out / "bench.log").open("a") as log:
-        print("$", *command, file=log, flush=True)
-        return subprocess.run(command, env=environment, stdout=subprocess.PIPE, stderr=log, text=True, check=False)
-
-
-def measure(backend: str, run: Run, tests: list[Test], args: argparse.Namespace) -> tuple[dict[Test, Result], int]:
-    """Return the tests that finished, and llama-bench's exit status."""
-
+def run_alone(backend: str, run: Run, tests: list[Test], args: argparse.Namespace) -> tuple[Samples, int]:
     def sizes(kind: str) -> str:
-        return ",".join(str(test.tokens) for test in tests if test.kind == kind) or "0"
+        return ",".join(str(test.size) for test in tests if test.kind == kind) or "0"
 
-    options = {
-        "-m": model_path(run.model, args),
-        "-dev": backend,
-        "-fa": 1,
-        "-t": min(MAX_THREADS, os.cpu_count() or 1),
-        "-r": args.repetitions,
-        "-p": sizes("pp"),
-        "-n": sizes("tg"),
-        "-d": run.depth,
-        "-o": "jsonl",
-    }
-    with MemoryWatch() as memory:
-        finished = llama_bench(backend, [str(word) for pair in options.items() for word in pair] + args.extra, args)
-    results = {}
-    for record in map(json.loads, finished.stdout.splitlines()):
+    options = f"-r {args.repetitions} -p {sizes('pp')} -n {sizes('tg')} -d {run.depth} -o jsonl"
+    output, status = run_model("llama-bench", backend, run, options, args)
+    samples = {}
+    for record in map(json.loads, output.splitlines()):
         test = Test("pp" if record["n_prompt"] else "tg", record["n_prompt"] or record["n_gen"], run.depth)
-        results[test] = Result(record["gpu_info"], record["samples_ts"], memory.peak_mib)
-    return results, finished.returncode
+        samples[test] = record["samples_ts"]
+    return samples, status
+
+
+def run_with_users(backend: str, run: Run, tests: list[Test], args: argparse.Namespace) -> tuple[Samples, int]:
+    """Each user has a prompt of its own, and then all generate together. Only that counts."""
+    prompt = run.depth or USER_TOKENS
+    users = ",".join(str(test.size) for test in tests for _ in range(1 + args.repetitions))
+    context = max(test.size for test in tests) * (prompt + USER_TOKENS + 256)
+    options = f"-c {context} -npp {prompt} -ntg {USER_TOKENS} -npl {users} --output-format jsonl"
+    output, status = run_model("llama-batched-bench", backend, run, options, args)
+    samples = defaultdict(list)
+    for record in (json.loads(line) for line in output.splitlines() if line.startswith("{")):
+        samples[Test("users", record["pl"], run.depth)].append(record["speed_tg"])
+    # The first of each compiles its kernels.
+    return {test: speeds[1:] for test, speeds in samples.items() if speeds[1:]}, status
+
+
+def run_model(program: str, backend: str, run: Run, options: str, args: argparse.Namespace) -> tuple[str, int]:
+    arguments = ["-m", model_path(run.model, args), *f"-dev {backend} -fa 1 -t {THREADS} {options}".split()]
+    programs: Programs = args.programs
+    return programs.run(backend, program, arguments + args.extra)
+
+
+def compare_models(runs: dict[Run, list[Test]], devices: dict[str, str], args: argparse.Namespace) -> bool:
+    """Return whether every run finished."""
+    results: Results = {}
+    finished = True
+    for run, tests in runs.items():
+        name = Path(run.model).name
+        results |= {(name, str(test)): {} for test in tests}
+        for backend, device in devices.items():
+            with MemoryWatch() as memory:
+                samples, status = (run_with_users if run.has_users else run_alone)(backend, run, tests, args)
+            for test, speeds in samples.items():
+                results[name, str(test)][backend] = Result(device, speeds, memory.peak_mib)
+            outcome = [f"{test} {results[name, str(test)][backend].median:,.1f}" for test in samples]
+            finished &= not status
+            say(f"{name} on {backend}: {', '.join(outcome + [f'failed with status {status}'] * bool(status))}")
+            # An interrupted benchmark keeps what it has measured.
+            bench_report.save(results, args.out)
+    print(bench_report.table(results))
+    return finished
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench.sh", usage="see scripts/bench.sh --help", add_help=False)
     parser.add_argument("rows", nargs="*")
     parser.add_argument("--suite", action="append", choices=SUITES, default=[])
+    parser.add_argument("--ops", nargs="?", const="")
+    parser.add_argument("--start", action="append", default=[])
     parser.add_argument("--backend", choices=MODULES)
     parser.add_argument("--repetitions", type=int, default=5)
     parser.add_argument("--layers", type=int)
@@ -138,7 +167,10 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = parse_arguments()
-    runs = plan_runs([row for suite in args.suite for row in SUITES[suite]] + args.rows or SUITES["headline"])
+    rows = [row for suite in args.suite for row in SUITES[suite]] + args.rows
+    runs = plan_runs(rows or ([] if args.start or args.ops is not None else SUITES["headline"]))
+    for model in args.start:
+        check_model(model)
     if args.list:
         print("models:", *MODELS)
         for suite, rows in SUITES.items():
@@ -146,35 +178,25 @@ def main() -> None:
     if args.check_options:
         return
 
-    log = args.out / "bench.log"
     args.out.mkdir(parents=True, exist_ok=True)
-    log.write_text("")
-    backends = [args.backend] if args.backend else list(MODULES)
-    for backend in backends:
-        if f"{backend}:" not in llama_bench(backend, ["--list-devices"], args).stdout:
-            sys.exit(f"{log.read_text()}error: there is no device {backend}; with no GPU, try --software")
-    make_models({run.model for run in runs}, args)
+    programs = args.programs = Programs(args.bin.resolve(), args.out / "bench.log")
+    programs.log.write_text("")
+    devices = {}
+    for backend in [args.backend] if args.backend else MODULES:
+        listed = re.search(rf"{backend}: (.*) \(", programs.run(backend, "llama-bench", ["--list-devices"])[0])
+        if not listed:
+            sys.exit(f"{programs.log.read_text()}error: there is no device {backend}; with no GPU, try --software")
+        devices[backend] = listed[1]
+    make_models({run.model for run in runs} | set(args.start), args)
 
-    results: Results = {}
-    failed = False
-    for run, tests in runs.items():
-        name = Path(run.model).name
-        results |= {(name, str(test)): {} for test in tests}
-        for backend in backends:
-            measured, status = measure(backend, run, tests, args)
-            for test, result in measured.items():
-                results[name, str(test)][backend] = result
-            outcome = [f"{test} {result.median:,.1f}" for test, result in measured.items()]
-            if status:
-                failed = True
-                outcome.append(f"llama-bench failed with status {status}")
-            say(f"{name} on {backend}: {', '.join(outcome)}")
-            # An interrupted benchmark keeps what it has measured.
-            bench_report.save(results, args.out)
-    print(bench_report.table(results))
-    say(f"Wrote results.json, results.svg and bench.log to {args.out}")
-    if failed:
-        sys.exit(f"error: some runs failed; see {log}")
+    finished = not runs or compare_models(runs, devices, args)
+    for model in args.start:
+        finished &= bench_start.compare(programs, list(devices), model_path(model, args), args.repetitions)
+    if args.ops is not None:
+        finished &= bench_ops.compare(programs, list(devices), args.ops, args.out)
+    say(f"The results and the log are in {args.out}")
+    if not finished:
+        sys.exit(f"error: some runs failed; see {programs.log}")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ HEADER_HEIGHT, ROW_HEIGHT, BAR_HEIGHT = 64, 44, 16
 class Result:
     device: str
     samples: list[float]  # Tokens per second.
-    memory_mib: int | None  # The peak of the llama-bench run that held this test.
+    memory_mib: int | None  # The peak of the run that held this test.
 
     @property
     def median(self) -> float:
@@ -26,6 +26,16 @@ class Result:
 
 # (model, test): backend: result. A backend that failed or was not run is absent.
 Results = dict[tuple[str, str], dict[str, Result]]
+
+
+def markdown(rows: list[list[str]], names: int) -> str:
+    """The first row is the header. The first `names` columns are text, and the others numbers."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    aligns = "<" * names + ">" * (len(widths) - names)
+    return "\n".join(
+        "| " + " | ".join(f"{cell:{a}{w}}" for cell, a, w in zip(row, aligns, widths, strict=True)) + " |"
+        for row in [rows[0], ["-" * width for width in widths], *rows[1:]]
+    )
 
 
 def comparison(values: dict[str, float], digits: int) -> list[str]:
@@ -39,13 +49,7 @@ def table(results: Results) -> str:
         speeds = {backend: result.median for backend, result in by_backend.items()}
         memory = {backend: float(r.memory_mib) for backend, r in by_backend.items() if r.memory_mib}
         rows.append([model, test, *comparison(speeds, 1), *comparison(memory, 0)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    aligns = "<<>>>>>>"
-    return "\n".join(
-        "| " + " | ".join(f"{cell:{a}{w}}" for cell, a, w in zip(row, aligns, widths, strict=True)) + " |"
-        for row in rows
-    )
+    return markdown(rows, names=2)
 
 
 def label(x: float, y: float, text: str, attributes: str = "") -> str:

@@ -50,7 +50,7 @@ save_cargo_dependencies() {
 build_targets() {
     use_build_tools
     step "Configuring the build" cmake -S "$ROOT" -B "$BUILD" "${HOST_OPTIONS[@]}" \
-        -DBUILD_SHARED_LIBS=ON -DGGML_BACKEND_DL=ON -DGGML_WGPU=ON -DGGML_WGPU_BUILD_TESTS=ON \
+        -DBUILD_SHARED_LIBS=ON -DGGML_BACKEND_DL=ON -DGGML_RPC=ON -DGGML_WGPU=ON -DGGML_WGPU_BUILD_TESTS=ON \
         -DGGML_WGPU_PYTHON="$PYTHON"
     step "Building llama.cpp and the backend" cmake --build "$BUILD" --target "$@"
 }

@@ -21,17 +21,16 @@ build_vulkan_peer() {
     step "Building the Vulkan peer" cmake --build "$PEER_BUILD" --target ggml-vulkan
 }
 
-# make_bundle DIR
+# make_bundle DIR [PROGRAM]...
 # Neither backend has a name that ggml scans for, so GGML_BACKEND_PATH picks one for each run.
 make_bundle() {
-    local bundle=$1 file programs=(llama-bench llama-perplexity test-backend-ops test-llama-archs
-        test-wgpu-{transfers,repacked-weights,overflow,attention,formats,rare-ops,recurrent-edges,synthetic-models,real-model})
+    local bundle=$1 file programs=(llama-bench llama-batched-bench test-backend-ops "${@:2}")
     build_targets "${programs[@]}"
     build_vulkan_peer
     say "Packing $bundle"
     mkdir -p "$bundle/bin"
     {
-        printf '%s\n' "${programs[@]}" libggml-cpu.so libggml-wgpu.so
+        printf '%s\n' "${programs[@]}" libggml-{cpu,rpc,wgpu}.so
         (cd "$BIN" && ldd "${programs[@]}") | awk -v bin="$BIN/" 'index($0, " => " bin) { print $1 }'
     } | sort -u | while read -r file; do
         strip -o "$bundle/bin/$file" "$BIN/$file"
@@ -39,5 +38,12 @@ make_bundle() {
     strip -o "$bundle/bin/vulkan-peer.so" "$PEER_BUILD/bin/libggml-vulkan.so"
     # Compute servers often have a driver but no loader.
     cp -fL "$CACHE/tools/vulkan/lib/libvulkan.so.1" "$bundle/bin"
-    cp -r "$ROOT/scripts" "$bundle"
+    cc -Wall -Wextra -Werror -O2 -shared -fPIC "$LIB/fast_clock.c" -o "$bundle/bin/fast-clock.so"
+    (cd "$ROOT" && cp -r --parents scripts tests/host/*.py "$bundle")
+}
+
+# require_bundle DIR
+require_bundle() {
+    [[ -x $1/bin/llama-bench ]] || die "$1 was not made by scripts/bench.sh --pack"
+    python3 -c 'import numpy' 2>/dev/null || die "--prebuilt needs python3 with numpy"
 }

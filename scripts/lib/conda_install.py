@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -24,3 +25,5 @@ if __name__ == "__main__":
     parser.add_argument("packages", nargs="+")
     args = parser.parse_args()
     asyncio.run(install(args.prefix, args.packages, args.downloads))
+    # rattler's threads now and then crash an interpreter that is shutting down.
+    os._exit(0)

@@ -1,7 +1,7 @@
 """Write a GGUF model with a real architecture's shapes and random weights.
 
 Speed depends on shapes and types, not on what the weights mean, so these files stand in for real
-models in llama-bench. They have no tokenizer.
+models in llama-bench. They have no tokenizer, unless a shape asks for a made-up one.
 """
 
 import argparse
@@ -38,6 +38,7 @@ class Shape:
     vocabulary: int
     experts: int = 0
     merged_qkv: bool = False
+    has_tokenizer: bool = False
     sigma: float = 0.02
     router_sigma: float = 0.02
 
@@ -149,6 +150,17 @@ def tensors(shape: Shape) -> Iterator[Tensor]:
             yield tensor._replace(name=f"blk.{layer}.{tensor.name}")
 
 
+def tokenizer(shape: Shape) -> dict[str, Value]:
+    """Single letters spell any ASCII text, and every token is valid UTF-8."""
+    if not shape.has_tokenizer:
+        return {"ggml.model": "none"}
+    normal, unknown, control, byte = 1, 2, 3, 6
+    kinds = {"<unk>": unknown, "<s>": control, "</s>": control, "<0x0A>": byte, "\u2581": normal}
+    kinds |= dict.fromkeys(map(chr, range(ord("!"), ord("~") + 1)), normal)
+    kinds |= {f"\u2581word{number}": normal for number in range(len(kinds), shape.vocabulary)}
+    return {"ggml.model": "llama", "ggml.tokens": list(kinds), "ggml.token_type": list(kinds.values())}
+
+
 def write(path: Path, shape: Shape) -> None:
     rng = np.random.default_rng(0)
     listed = list(tensors(shape))
@@ -176,7 +188,7 @@ def write(path: Path, shape: Shape) -> None:
             yield piece
             left -= len(piece)
 
-    gguf_file.write(path, shape.architecture, hyperparameters(shape), {"ggml.model": "none"}, listed, contents)
+    gguf_file.write(path, shape.architecture, hyperparameters(shape), tokenizer(shape), listed, contents)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@
 // Where the exponential would overflow the result is zero, so that multiplying it by `x` leaves zero too.
 fn sigmoid(x: f32) -> f32 { return select(1.0 / (1.0 + exp(min(-x, 87.0))), 0.0, x < -87.0); }
 
-// Some drivers' tanh overflows to NaN on large arguments.
-fn safe_tanh(x: f32) -> f32 { return tanh(clamp(x, -15.0, 15.0)); }
+// Some drivers' tanh overflows to NaN on large arguments, and loses every digit of small ones.
+fn safe_tanh(x: f32) -> f32 {
+    return select(tanh(clamp(x, -15.0, 15.0)), x * (1.0 - x * x * (1.0 / 3.0 - x * x * 2.0 / 15.0)), abs(x) < 0.1);
+}
 
 fn silu(x: f32) -> f32 { return x * sigmoid(x); }
 fn gelu(x: f32) -> f32 { return x * sigmoid(1.5957691216057308 * x * (1.0 + 0.044715 * x * x)); }

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
+
 use super::capabilities::Capabilities;
 use super::choice::{Skipped, choose};
 use super::memory::{Heap, Memory};
@@ -20,7 +22,8 @@ pub struct Adapter {
     pub(super) inner: wgpu::Adapter,
     pub(super) features: wgpu::Features,
     pub(super) limits: wgpu::Limits,
-    device: OnceLock<Result<Arc<Device>>>,
+    device: OnceLock<Arc<Device>>,
+    opening: Mutex<()>,
 }
 
 /// Every adapter of the machine, and why it is no device if it is none.
@@ -55,15 +58,20 @@ impl Adapter {
     fn new(inner: wgpu::Adapter, settings: Settings) -> Self {
         let Capabilities { features, limits, caps } = Capabilities::of(&inner, &settings);
         let info = inner.get_info();
-        Self { info, caps, settings, codebooks: None, inner, features, limits, device: OnceLock::new() }
+        Self { info, caps, settings, codebooks: None, inner, features, limits, device: OnceLock::new(), opening: Mutex::new(()) }
     }
 
     pub fn is_integrated(&self) -> bool {
         self.info.device_type == wgpu::DeviceType::IntegratedGpu
     }
 
+    /// A failure is not remembered: the card may only have been full.
     pub fn device(&self) -> Result<&Arc<Device>> {
-        self.device.get_or_init(|| Device::open(self).map(Arc::new)).as_ref().map_err(Clone::clone)
+        let _alone = self.opening.lock();
+        match self.device.get() {
+            Some(device) => Ok(device),
+            None => Device::open(self).map(|device| self.device.get_or_init(|| Arc::new(device))),
+        }
     }
 
     /// Where the driver does not say, the limit that the user has set, or else the largest buffer, stands in for
@@ -71,7 +79,7 @@ impl Adapter {
     pub fn memory(&self) -> Memory {
         let limit = self.settings.limits.memory;
         let guess = || vec![Heap { size: limit.unwrap_or(self.inner.limits().max_buffer_size), budget: None }];
-        let ours = self.device.get().and_then(|device| device.as_ref().ok()).map_or(0, |device| device.allocated());
+        let ours = self.device.get().map_or(0, |device| device.allocated());
         Memory::of(&driver::heaps(&self.inner).unwrap_or_else(guess), ours, limit.unwrap_or(u64::MAX))
     }
 }

@@ -1,5 +1,6 @@
 //! An open device and its buffers.
 
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -12,19 +13,20 @@ use super::pipeline_store::PipelineStore;
 use super::pipelines::Pipelines;
 use super::platform::block_on;
 use super::profile::Profile;
-use super::program::Program;
-use super::{Adapter, driver};
+use super::program::{Program, Workspace};
+use super::pages::{Budget, Pages};
+use super::{Adapter, Memory, driver};
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{BufferId, Storage};
 use crate::plan::packing::{Change, Layouts, Need};
-use crate::plan::{ALIGNMENT, Plan, Planned};
+use crate::plan::{Plan, Planned};
 use crate::settings::Tier;
 
 /// What commands refer to. Whoever records or queues commands holds it for reading, so it cannot change under them.
 #[derive(Default)]
 pub(super) struct Contents {
-    buffers: HashMap<BufferId, wgpu::Buffer>,
+    buffers: HashMap<BufferId, Pages>,
     allocations: u64,
     pub layouts: Layouts,
     /// Rises whenever an earlier plan may have become wrong.
@@ -32,7 +34,7 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub fn buffer(&self, storage: Storage) -> Result<&wgpu::Buffer> {
+    pub fn buffer(&self, storage: Storage) -> Result<&Pages> {
         match storage {
             Storage::Buffer(id) => self.buffers.get(&id).ok_or(Error::ForeignTensor),
             _ => Err(Error::ForeignTensor),
@@ -44,6 +46,7 @@ pub struct Device {
     pub caps: Caps,
     pub(super) inner: wgpu::Device,
     pub(super) queue: wgpu::Queue,
+    pub(super) budget: Budget,
     pub(super) pipelines: Pipelines,
     pub(super) codebooks: Option<wgpu::Buffer>,
     /// Taken before `outbox`, never after.
@@ -81,10 +84,15 @@ impl Device {
         let failure = Arc::new(OnceLock::new());
         let (on_error, on_loss) = (Arc::clone(&failure), Arc::clone(&failure));
         inner.on_uncaptured_error(Arc::new(move |error| remember(&on_error, error.to_string())));
-        inner.set_device_lost_callback(move |_, message| remember(&on_loss, format!("it was lost: {message}")));
+        inner.set_device_lost_callback(move |_, _| remember(&on_loss, "it was lost".to_owned()));
         let cache_folder = adapter.settings.cache.as_ref();
         Ok(Self {
             caps: adapter.caps.clone(),
+            budget: Budget {
+                taken: Arc::default(),
+                capacity: driver::heaps(&adapter.inner).map_or(u64::MAX, |heaps| Memory::of(&heaps, 0, u64::MAX).total),
+                limit: adapter.settings.limits.memory.unwrap_or(u64::MAX),
+            },
             pipelines: Pipelines::new(
                 cache_folder.and_then(|folder| PipelineStore::open(&inner, &adapter.info, folder)),
             ),
@@ -92,7 +100,7 @@ impl Device {
                 inner.create_buffer_init(&BufferInitDescriptor { label: None, contents, usage: BufferUsages::STORAGE })
             }),
             contents: RwLock::default(),
-            outbox: Mutex::new(Outbox::new(&inner)),
+            outbox: Mutex::new(Outbox::new(&inner, &adapter.caps)),
             spare_readbacks: Mutex::default(),
             profile: adapter.features.contains(wgpu::Features::TIMESTAMP_QUERY).then(Profile::default),
             is_software: adapter.info.device_type == wgpu::DeviceType::Cpu,
@@ -111,27 +119,12 @@ impl Device {
         self.failure.get().map_or(Ok(()), |reason| Err(Error::Failed(reason.clone())))
     }
 
-    pub(super) fn create_buffer(&self, size: u64, usage: BufferUsages) -> Result<wgpu::Buffer> {
-        if size > self.caps.max_buffer {
-            return Err(Error::OverBufferLimit { size, limit: self.caps.max_buffer });
-        }
-        let scope = self.inner.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
-        let size = size.max(1).next_multiple_of(ALIGNMENT);
-        let buffer =
-            self.inner.create_buffer(&wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false });
-        match block_on(scope.pop()) {
-            Some(_) => Err(Error::OutOfMemory(size)),
-            None => self.check().map(|()| buffer),
-        }
-    }
-
     pub fn allocate(&self, size: u64) -> Result<BufferId> {
-        let buffer =
-            self.create_buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
+        let pages = self.create_pages(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)?;
         let mut contents = self.contents.write();
         contents.allocations += 1;
         let id = BufferId(contents.allocations);
-        contents.buffers.insert(id, buffer);
+        contents.buffers.insert(id, pages);
         Ok(id)
     }
 
@@ -141,21 +134,20 @@ impl Device {
         contents.layouts.forget(Storage::Buffer(id));
         let buffer = contents.buffers.remove(&id).ok_or(Error::ForeignTensor)?;
         let ticket = self.flush();
-        // Cached programs may still name the buffer, so dropping it would not free it.
         buffer.destroy();
         drop(contents);
         self.wait(&ticket)
     }
 
     pub fn allocated(&self) -> u64 {
-        self.contents.read().buffers.values().map(wgpu::Buffer::size).sum()
+        self.budget.taken.load(Ordering::Relaxed)
     }
 
-    /// Queues dispatches that serve a transfer, and so need no scratch memory.
+    /// Queues dispatches that serve a transfer.
     pub(super) fn queue_plan(&self, contents: &Contents, lower: impl FnOnce(&mut Plan) -> Planned) -> Result<()> {
         let mut plan = Plan::new(&self.caps);
         lower(&mut plan).map_err(|reason| Error::Unsupported { op: "a transfer", reason })?;
-        let program = Program::new(self, plan.dispatches, |storage| contents.buffer(storage).cloned())?;
+        let program = Program::new(self, plan, contents, &mut Workspace::default())?;
         if let Some(profile) = &self.profile {
             return profile.run(self, &program);
         }

@@ -10,6 +10,7 @@ mod device;
 mod driver;
 mod memory;
 mod outbox;
+mod pages;
 mod pipeline_store;
 mod pipelines;
 mod platform;

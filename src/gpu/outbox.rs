@@ -2,15 +2,18 @@
 //! dispatches, and its logits with the last.
 
 use std::num::NonZeroU64;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
 use wgpu::util::StagingBelt;
 
 use super::{Device, platform};
-use crate::error::{Error, Result};
+use super::pages::Pages;
+use crate::caps::Caps;
+use crate::error::Result;
 
-/// The size of a staging buffer for uploads.
-pub const UPLOAD_BYTES: u64 = 8 << 20;
+/// The size of a staging buffer for uploads, where the device allows it.
+const UPLOAD_BYTES: u64 = 8 << 20;
 
 /// Names a submission, which may not have been made yet.
 pub type Ticket = Arc<OnceLock<Option<wgpu::SubmissionIndex>>>;
@@ -20,6 +23,7 @@ pub struct Outbox {
     finished: Vec<wgpu::CommandBuffer>,
     open: Option<wgpu::CommandEncoder>,
     belt: StagingBelt,
+    staging_bytes: u64,
     staged_bytes: u64,
     ticket: Ticket,
     /// The last submission that carried a full staging buffer.
@@ -27,12 +31,14 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn new(device: &wgpu::Device) -> Self {
+    pub fn new(device: &wgpu::Device, caps: &Caps) -> Self {
+        let staging_bytes = UPLOAD_BYTES.min(caps.max_buffer);
         Self {
             device: device.clone(),
             finished: Vec::new(),
             open: None,
-            belt: StagingBelt::new(device.clone(), UPLOAD_BYTES),
+            belt: StagingBelt::new(device.clone(), staging_bytes),
+            staging_bytes,
             staged_bytes: 0,
             ticket: Ticket::default(),
             upload_in_flight: None,
@@ -73,11 +79,21 @@ impl Device {
         self.outbox.lock().submit(&self.queue)
     }
 
-    /// Queues a write of whole words, at most [`UPLOAD_BYTES`] of them.
-    pub(super) fn upload(&self, buffer: &wgpu::Buffer, offset: u64, data: &[u8]) -> Result<()> {
+    /// Queues a write of whole words.
+    pub(super) fn upload(&self, pages: &Pages, offset: u64, data: &[u8]) -> Result<()> {
+        for piece in pages.pieces(offset..offset + data.len() as u64) {
+            let data = &data[piece.part.start as usize..piece.part.end as usize];
+            for (data, index) in data.chunks(UPLOAD_BYTES as usize).zip(0..) {
+                self.stage(piece.buffer, piece.offset + index * UPLOAD_BYTES, data)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn stage(&self, buffer: &wgpu::Buffer, offset: u64, data: &[u8]) -> Result<()> {
         let Some(size) = NonZeroU64::new(data.len() as u64) else { return Ok(()) };
         let mut outbox = self.outbox.lock();
-        if outbox.staged_bytes + size.get() > UPLOAD_BYTES {
+        if outbox.staged_bytes + size.get() > outbox.staging_bytes {
             // One staging buffer is filled while another is copied; waiting for the one before bounds the memory.
             let ticket = outbox.submit(&self.queue);
             if let Some(earlier) = outbox.upload_in_flight.replace(ticket) {
@@ -98,9 +114,14 @@ impl Device {
     }
 
     pub(super) fn wait(&self, ticket: &Ticket) -> Result<()> {
+        self.check()?;
         self.submit(ticket);
         // A software adapter needs the core that spinning would take.
-        let waited = platform::wait(&self.inner, &self.queue, ticket.get().cloned().flatten(), !self.is_software);
-        self.check().and(waited.map_err(Error::Failed))
+        let wait = || platform::wait(&self.inner, &self.queue, ticket.get().cloned().flatten(), !self.is_software);
+        // wgpu panics if it finds the device lost here, and the caller still has reads to answer for.
+        if let Err(reason) = catch_unwind(AssertUnwindSafe(wait)).unwrap_or_else(|_| Err("it was lost".to_owned())) {
+            self.fail(reason);
+        }
+        self.check()
     }
 }

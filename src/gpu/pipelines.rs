@@ -117,6 +117,8 @@ impl Device {
             let reason = messages.into_iter().next().map_or_else(|| error.to_string(), |first| first.message);
             return Err(Error::Compile { kernel: key.kernel, reason });
         }
+        // wgpu takes a driver's refusal for the loss of the device.
+        self.check().map_err(|error| Error::Compile { kernel: key.kernel, reason: error.to_string() })?;
         let label = key.label();
         if start.elapsed() > NOTICEABLE {
             log::info!("compiling {label} took {:.1} s", start.elapsed().as_secs_f32());

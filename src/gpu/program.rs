@@ -7,11 +7,14 @@ use std::sync::{Arc, OnceLock};
 use wgpu::BufferUsages;
 
 use super::Device;
-use super::outbox::UPLOAD_BYTES;
+use super::device::Contents;
+use super::pages::Pages;
 use super::pipelines::Pipeline;
+use crate::caps::Caps;
 use crate::error::{Error, Result};
-use crate::graph::Storage;
-use crate::plan::{ALIGNMENT, Dispatch, tuning};
+use crate::graph::{Scratch, Storage};
+use crate::plan::seams::clear_of_seams;
+use crate::plan::{ALIGNMENT, Binding, Dispatch, Plan, tuning};
 
 /// The most workgroups along one axis that every device allows.
 const MAX_GROUPS: u32 = 65535;
@@ -19,6 +22,7 @@ const MAX_GROUPS: u32 = 65535;
 pub struct Step {
     pub pipeline: Arc<Pipeline>,
     pub bytes: u64,
+    work: u64,
     ranges: Vec<(wgpu::Buffer, Range<u64>)>,
     /// Made when first recorded, by which time the GPU has earlier steps to work on.
     bind_group: OnceLock<wgpu::BindGroup>,
@@ -30,11 +34,16 @@ pub struct Program {
     pub steps: Vec<Step>,
 }
 
+/// A buffer for each kind of scratch memory. Programs that run one after another can share it.
+#[derive(Default)]
+pub struct Workspace([Option<Pages>; Scratch::COUNT]);
+
 /// Puts the parameters that cannot be immediates into one buffer, and returns each dispatch's range of it.
 fn upload_uniforms(device: &Device, dispatches: &[Dispatch]) -> Result<Vec<(wgpu::Buffer, Range<u64>)>> {
     let (mut bytes, mut ranges) = (Vec::new(), Vec::new());
     for dispatch in dispatches.iter().filter(|dispatch| !dispatch.key.immediates) {
-        let start = bytes.len() as u64;
+        let start = clear_of_seams(bytes.len() as u64, 4 * dispatch.params.len() as u64, &device.caps);
+        bytes.resize(start as usize, 0);
         bytes.extend_from_slice(bytemuck::cast_slice(&dispatch.params));
         ranges.push(start..bytes.len() as u64);
         bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0);
@@ -42,28 +51,41 @@ fn upload_uniforms(device: &Device, dispatches: &[Dispatch]) -> Result<Vec<(wgpu
     if ranges.is_empty() {
         return Ok(Vec::new());
     }
-    let buffer = device.create_buffer(bytes.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
-    for (piece, index) in bytes.chunks(UPLOAD_BYTES as usize).zip(0..) {
-        device.upload(&buffer, index * UPLOAD_BYTES, piece)?;
+    let pages = device.create_pages(bytes.len() as u64, BufferUsages::UNIFORM | BufferUsages::COPY_DST)?;
+    device.upload(&pages, 0, &bytes)?;
+    Ok(ranges.into_iter().map(|range| pages.binding(range)).collect())
+}
+
+impl Workspace {
+    /// Whether `plan` needs no more than there is.
+    pub fn holds(&self, plan: &Plan) -> bool {
+        self.0.iter().zip(plan.scratch_bytes()).all(|(pages, size)| size <= pages.as_ref().map_or(0, |pages| pages.size))
     }
-    Ok(ranges.into_iter().map(|range| (buffer.clone(), range)).collect())
+
+    fn grow_for(&mut self, device: &Device, plan: &Plan) -> Result<()> {
+        for (pages, size) in self.0.iter_mut().zip(plan.scratch_bytes()) {
+            pages.take_if(|pages| pages.size < size);
+            if pages.is_none() && size > 0 {
+                *pages = Some(device.create_pages(size, BufferUsages::STORAGE)?);
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Program {
-    pub fn new(
-        device: &Device,
-        dispatches: Vec<Dispatch>,
-        buffer: impl Fn(Storage) -> Result<wgpu::Buffer>,
-    ) -> Result<Self> {
-        let buffer = |storage| match storage {
-            Storage::Codebooks => device.codebooks.clone().ok_or(Error::NoCodebooks),
-            _ => buffer(storage),
+    pub fn new(device: &Device, plan: Plan, contents: &Contents, workspace: &mut Workspace) -> Result<Self> {
+        workspace.grow_for(device, &plan)?;
+        let bind = |Binding { storage, range }| match storage {
+            Storage::Codebooks => Ok((device.codebooks.clone().ok_or(Error::NoCodebooks)?, range)),
+            Storage::Scratch(slot) => Ok(workspace.0[slot as usize].as_ref().ok_or(Error::ForeignTensor)?.binding(range)),
+            _ => Ok(contents.buffer(storage)?.binding(range)),
         };
+        let dispatches = plan.dispatches;
         let mut uniforms = upload_uniforms(device, &dispatches)?.into_iter();
         let steps = dispatches.into_iter().map(|dispatch| {
             let pipeline = device.pipeline(&dispatch)?;
-            let ranges = dispatch.bindings.into_iter().map(|binding| Ok((buffer(binding.storage)?, binding.range)));
-            let mut ranges = ranges.collect::<Result<Vec<_>>>()?;
+            let mut ranges = dispatch.bindings.into_iter().map(bind).collect::<Result<Vec<_>>>()?;
             if !dispatch.key.immediates {
                 ranges.extend(uniforms.next());
             }
@@ -71,6 +93,7 @@ impl Program {
             Ok(Step {
                 pipeline,
                 bytes: dispatch.bytes,
+                work: dispatch.work.max(dispatch.bytes * tuning::BYTE_WORK),
                 ranges,
                 bind_group: OnceLock::new(),
                 immediates,
@@ -86,18 +109,18 @@ impl Program {
 
     /// Cuts the steps into submissions of the given sizes, of which the last repeats. The final step of a longer
     /// program goes alone: wgpu then tidies up after the others while it runs, and not while the host waits.
-    pub fn chunks(&self, sizes: &[usize]) -> Vec<Range<usize>> {
+    pub fn chunks(&self, sizes: &[usize], caps: &Caps) -> Vec<Range<usize>> {
         let mut chunks: Vec<Range<usize>> = Vec::new();
-        let mut bytes = 0;
+        let mut work = 0;
         for (index, step) in self.steps.iter().enumerate() {
             let size = sizes[chunks.len().clamp(1, sizes.len()) - 1];
             let goes_alone = index + 1 == self.len() && chunks.len() > 1;
-            bytes += step.bytes;
-            match chunks.last_mut().filter(|chunk| chunk.len() < size && bytes <= tuning::CHUNK_BYTES && !goes_alone) {
+            work += step.work;
+            match chunks.last_mut().filter(|chunk| chunk.len() < size && work <= tuning::most_work(caps) && !goes_alone) {
                 Some(chunk) => chunk.end += 1,
                 None => {
                     chunks.push(index..index + 1);
-                    bytes = step.bytes;
+                    work = step.work;
                 }
             }
         }

@@ -9,12 +9,12 @@ use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 use super::device::Contents;
 use super::outbox::Ticket;
 use super::pipeline_store::PipelineStore;
-use super::program::Program;
+use super::program::{Program, Workspace};
 use super::readback::{Reads, Sink};
 use super::{Address, Device};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fusion::RULES;
-use crate::graph::{Graph, Scratch, Storage};
+use crate::graph::Graph;
 use crate::plan::foresight::likely_dispatches;
 use crate::plan::packing::Need;
 use crate::plan::{Dispatch, Plan, tuning};
@@ -61,7 +61,7 @@ pub struct Stream {
     /// The submission with this stream's last work, until the host has waited for it.
     busy: Option<Ticket>,
     reads: Arc<Mutex<Reads>>,
-    scratch: [Option<wgpu::Buffer>; Scratch::COUNT],
+    workspace: Workspace,
     cached: VecDeque<Cached>,
     /// The device's epoch, and whether fusion was on, when the cached programs were made.
     cached_under: (u64, bool),
@@ -72,8 +72,8 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(device: Arc<Device>, fusion: Arc<Fusion>) -> Self {
-        let (busy, reads, scratch, cached, cached_under, foreseen) = Default::default();
-        Self { device, fusion, busy, reads, scratch, cached, cached_under, foreseen, has_computed: false }
+        let (busy, reads, workspace, cached, cached_under, foreseen) = Default::default();
+        Self { device, fusion, busy, reads, workspace, cached, cached_under, foreseen, has_computed: false }
     }
 
     /// Notes the kernels of a graph that has no memory yet. Hosts show their largest and smallest graphs before they
@@ -107,6 +107,8 @@ impl Stream {
         let mut cached = match known {
             Some(cached) => Cached { repeats: true, ..cached },
             None => {
+                // The host has moved on, and recorded commands take far more memory than programs.
+                self.cached.iter_mut().for_each(|cached| cached.prerecorded.clear());
                 let mut graph = graph();
                 loop {
                     contents = arrange_weights(&device, contents, &graph)?;
@@ -133,18 +135,13 @@ impl Stream {
     }
 
     fn bind(&mut self, uid: u64, plan: Plan, contents: &Contents) -> Result<Cached> {
-        for (buffer, size) in self.scratch.iter_mut().zip(plan.scratch_bytes()) {
-            if size > buffer.as_ref().map_or(0, wgpu::Buffer::size) {
-                // The programs would keep the old buffer alive.
-                self.cached.clear();
-                *buffer = Some(self.device.create_buffer(size, wgpu::BufferUsages::STORAGE)?);
-            }
+        if !self.workspace.holds(&plan) {
+            // The programs would keep its old buffers alive.
+            self.cached.clear();
         }
-        let program = Program::new(&self.device, plan.dispatches, |storage| match storage {
-            Storage::Scratch(slot) => self.scratch[slot as usize].clone().ok_or(Error::ForeignTensor),
-            _ => contents.buffer(storage).cloned(),
-        })?;
-        Ok(Cached { uid, program, fusions: plan.fusions, repeats: false, prerecorded: Vec::new() })
+        let fusions = plan.fusions;
+        let program = Program::new(&self.device, plan, contents, &mut self.workspace)?;
+        Ok(Cached { uid, program, fusions, repeats: false, prerecorded: Vec::new() })
     }
 
     fn run(&mut self, cached: &mut Cached) -> Result<()> {
@@ -157,7 +154,7 @@ impl Stream {
             return profile.run(device, program);
         }
         let prerecorded = std::mem::take(&mut cached.prerecorded);
-        let chunks = if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS) } else { Vec::new() };
+        let chunks = if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS, &device.caps) } else { Vec::new() };
         let count = prerecorded.len() + chunks.len();
         let recorded = chunks.into_iter().map(|steps| program.record(device, steps));
         for (index, commands) in prerecorded.into_iter().chain(recorded).enumerate() {
@@ -210,7 +207,7 @@ impl Stream {
         let contents = device.contents.read();
         self.refresh(&contents);
         for cached in self.cached.iter_mut().filter(|cached| cached.repeats) {
-            let chunks = cached.program.chunks(tuning::PRERECORDED_CHUNKS);
+            let chunks = cached.program.chunks(tuning::PRERECORDED_CHUNKS, &device.caps);
             cached.prerecorded = chunks.into_iter().map(|steps| cached.program.record(&device, steps)).collect();
             cached.repeats = false;
         }

@@ -6,7 +6,8 @@ use parking_lot::{RwLockReadGuard, RwLockWriteGuard};
 
 use super::Device;
 use super::device::Contents;
-use super::outbox::{Ticket, UPLOAD_BYTES};
+use super::outbox::Ticket;
+use super::pages::Piece;
 use super::readback::{READ_BYTES, Reads, Sink};
 use crate::error::Result;
 use crate::graph::{BufferId, Storage};
@@ -59,9 +60,7 @@ impl Device {
         let buffer = contents.buffer(at.storage())?;
         let part = |range: &Range<u64>| &data[(range.start - at.offset) as usize..(range.end - at.offset) as usize];
         let [before, words, after] = split_at_words(at.range(data.len() as u64));
-        for (index, piece) in part(&words).chunks(UPLOAD_BYTES as usize).enumerate() {
-            self.upload(buffer, words.start + index as u64 * UPLOAD_BYTES, piece)?;
-        }
+        self.upload(buffer, words.start, part(&words))?;
         for edge in [before, after].into_iter().filter(|edge| !edge.is_empty()) {
             let mut pattern = [0; 4];
             pattern[edge.start as usize % 4..][..part(&edge).len()].copy_from_slice(part(&edge));
@@ -81,12 +80,14 @@ impl Device {
         let at = Address { buffer, offset: 0 };
         let mut contents = self.contents.write();
         contents.epoch += u64::from(contents.layouts.forget(at.storage()));
-        self.fill_unchecked_layout(&contents, at, contents.buffer(at.storage())?.size(), value)
+        self.fill_unchecked_layout(&contents, at, contents.buffer(at.storage())?.size, value)
     }
 
     fn fill_unchecked_layout(&self, contents: &Contents, at: Address, size: u64, value: u8) -> Result<()> {
         if value == 0 && (at.offset | size).is_multiple_of(4) {
-            self.outbox.lock().encoder().clear_buffer(contents.buffer(at.storage())?, at.offset, Some(size));
+            for piece in contents.buffer(at.storage())?.pieces(at.range(size)) {
+                self.outbox.lock().encoder().clear_buffer(piece.buffer, piece.offset, Some(piece.size()));
+            }
             return Ok(());
         }
         self.queue_plan(contents, |plan| plan.fill_bytes(at.storage(), at.range(size), [value; 4]))
@@ -96,7 +97,12 @@ impl Device {
         let contents = self.unpacked(&[(from, Need::Once), (to, Need::ForGood)], size)?;
         if from.buffer != to.buffer && (from.offset | to.offset | size).is_multiple_of(4) {
             let (source, target) = (contents.buffer(from.storage())?, contents.buffer(to.storage())?);
-            self.outbox.lock().encoder().copy_buffer_to_buffer(source, from.offset, target, to.offset, size);
+            for read in source.pieces(from.range(size)) {
+                for written in target.pieces(to.offset + read.part.start..to.offset + read.part.end) {
+                    let (start, mut outbox) = (read.offset + written.part.start, self.outbox.lock());
+                    outbox.encoder().copy_buffer_to_buffer(read.buffer, start, written.buffer, written.offset, written.size());
+                }
+            }
             return Ok(());
         }
         self.queue_plan(&contents, |plan| {
@@ -114,18 +120,14 @@ impl Device {
     ) -> Result<Option<Ticket>> {
         let mut queue = || {
             let contents = self.unpacked(&[(at, Need::Once)], size as u64)?;
-            let buffer = contents.buffer(at.storage())?;
-            // One word short, so that an unaligned piece still fits a staging buffer.
-            let step = READ_BYTES as usize - 4;
+            // One word short, so that an unaligned part still fits a staging buffer.
+            let step = READ_BYTES.min(1 << self.caps.max_buffer.ilog2()) - 4;
             let mut ticket = None;
-            for start in (0..size).step_by(step) {
-                ticket = Some(reads.queue(
-                    self,
-                    buffer,
-                    at.offset + start as u64,
-                    start..size.min(start + step),
-                    sink.clone(),
-                )?);
+            for Piece { buffer, offset, part } in contents.buffer(at.storage())?.pieces(at.range(size as u64)) {
+                for start in part.clone().step_by(step as usize) {
+                    let destination = start as usize..part.end.min(start + step) as usize;
+                    ticket = Some(reads.queue(self, buffer, offset + start - part.start, destination, sink.clone())?);
+                }
             }
             Ok(ticket)
         };

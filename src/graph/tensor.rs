@@ -16,10 +16,12 @@ pub enum Scratch {
     Input,
     Partial,
     Lists,
+    /// See `plan::seams`.
+    Bridge,
 }
 
 impl Scratch {
-    pub const COUNT: usize = 4;
+    pub const COUNT: usize = 5;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -171,7 +171,7 @@ impl<'a> Attention<'a> {
             } else {
                 launch.writes("partial", &partial, Access::Quads).param("all_splits", shares);
             }
-            plan.launch(&launch)?;
+            plan.launch(launch.work(self.q.rows() * (keys.end - keys.start) * (self.q.shape[0] + value_size)))?;
             first_share += shares_of(keys);
         }
         if shares == 1 {

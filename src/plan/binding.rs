@@ -26,6 +26,8 @@ pub struct Dispatch {
     pub groups: u32,
     /// The size of the operands, for the profile.
     pub bytes: u64,
+    /// See [`Launch::work`].
+    pub work: u64,
 }
 
 /// A binding and the operands within it.
@@ -197,6 +199,7 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
         params: words,
         groups: launch.groups.try_into().map_err(beyond_32_bits)?,
         bytes: launch.operands.iter().map(|operand| operand.tensor.bytes()).sum(),
+        work: launch.work,
         bindings: shared.into_iter().map(|shared| shared.binding).collect(),
     })
 }

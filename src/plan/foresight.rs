@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::packing::{Layouts, Need};
+use super::seams::clear_of_seams;
 use super::{ALIGNMENT, Dispatch, Plan};
 use crate::caps::Caps;
 use crate::graph::{Graph, Storage};
@@ -15,8 +16,7 @@ fn place(graph: &mut Graph, caps: &Caps) {
         // An owner comes before its views.
         tensor.offset += *starts.entry(owner).or_insert_with(|| {
             let size = tensor.span().end.next_multiple_of(ALIGNMENT);
-            let fits = used % caps.max_buffer + size <= caps.max_buffer;
-            let start = if fits { used } else { used.next_multiple_of(caps.max_buffer) };
+            let start = clear_of_seams(used, size, caps);
             used = start + size;
             start
         });

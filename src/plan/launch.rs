@@ -1,5 +1,6 @@
 //! An op's request to run a kernel, in terms of tensors.
 
+use super::tuning;
 use crate::graph::{Shape, Tensor};
 use crate::kernels::{Choice, Name, ParamType};
 
@@ -91,6 +92,7 @@ pub struct Launch {
     pub kernel: &'static str,
     pub threads: u64,
     pub groups: u64,
+    pub work: u64,
     pub options: Vec<(Name, Choice)>,
     pub params: Vec<(Name, Param)>,
     pub operands: Vec<Operand>,
@@ -102,11 +104,18 @@ pub struct Launch {
 impl Launch {
     pub fn new(kernel: &'static str, threads: u64) -> Self {
         let (options, params, operands) = Default::default();
-        Self { kernel, threads, groups: 1, options, params, operands, varying: None, last_axis: 3 }
+        Self { kernel, threads, groups: 1, work: 0, options, params, operands, varying: None, last_axis: 3 }
     }
 
     pub fn groups(&mut self, groups: u64) -> &mut Self {
         self.groups = groups;
+        self
+    }
+
+    /// For a kernel that may run for long on few bytes: its multiply-adds. Call it after choosing the options.
+    pub fn work(&mut self, multiply_adds: u64) -> &mut Self {
+        let on_matrices = self.options.contains(&("uses_matrices".into(), true.into()));
+        self.work = multiply_adds / if on_matrices { tuning::MATRIX_SPEEDUP } else { 1 };
         self
     }
 

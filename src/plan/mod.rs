@@ -4,6 +4,7 @@ mod binding;
 pub mod foresight;
 mod launch;
 pub mod packing;
+pub(crate) mod seams;
 pub mod tuning;
 pub(crate) mod windows;
 
@@ -21,8 +22,11 @@ pub enum Declined {
     #[error("{0}")]
     Because(&'static str),
     /// `axis` is the one along which the operand reaches furthest.
-    #[error("a row is larger than the device's largest binding")]
+    #[error("{operand} is larger than the device's largest binding")]
     TooLarge { operand: &'static str, axis: usize },
+    /// What is left of that once no cut has helped.
+    #[error("it cannot be cut into parts that fit the device's largest binding, {0} MiB")]
+    OverBinding(u64),
 }
 
 pub type Planned = std::result::Result<(), Declined>;
@@ -55,7 +59,7 @@ impl<'a> Plan<'a> {
         while let [node, ..] = rest {
             let fused = if fuse { plan.add_fused(rest) } else { None };
             if fused.is_none() {
-                ops::lower(&mut plan, *node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
+                plan.add(*node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
             }
             rest = &rest[fused.unwrap_or(1)..];
         }
@@ -67,9 +71,14 @@ impl<'a> Plan<'a> {
         if !node.computes() {
             return Ok(());
         }
-        let owners = node.all_sources().chain([node]).map(|node| node.memory_owner().tensor.bytes());
-        require(owners.max() <= Some(caps.max_buffer), "a tensor is larger than the device's largest buffer")?;
-        ops::lower(&mut Plan::new(caps), node)
+        Plan::new(caps).add(node)
+    }
+
+    fn add(&mut self, node: NodeRef) -> Planned {
+        ops::lower(self, node).map_err(|reason| match reason {
+            Declined::TooLarge { .. } => Declined::OverBinding(self.caps.max_binding.div_ceil(1 << 20)),
+            reason => reason,
+        })
     }
 
     /// Plans the longest group at the start of `nodes` that can run as one, and returns its length.
@@ -104,7 +113,11 @@ impl<'a> Plan<'a> {
             }
         }
         let dispatch = binding::bind(launch, self.caps)?;
+        require(!self.fusing || dispatch.work <= tuning::most_work(self.caps), "it would run for too long")?;
         if dispatch.groups > 0 {
+            if dispatch.bindings.iter().any(|binding| seams::crosses(&binding.range, self.caps)) {
+                return self.bridge(launch, &dispatch);
+            }
             self.dispatches.push(dispatch);
         }
         Ok(())

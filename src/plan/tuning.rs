@@ -1,5 +1,7 @@
 //! Values that affect speed alone. They were measured on an H100 with Llama and Qwen shapes.
 
+use crate::caps::Caps;
+
 /// The workgroup of kernels that have no reason for another.
 pub const THREADS: u64 = 256;
 
@@ -13,8 +15,18 @@ pub const OFFLOAD_TOKENS: u64 = 32;
 pub const FRESH_CHUNKS: &[usize] = &[12, 24, 48];
 /// The same when the commands are recorded ahead of time, and a long submission is as quick to make as a short one.
 pub const PRERECORDED_CHUNKS: &[usize] = &[512];
-/// A submission ends once its operands add up to this, which keeps it far from the driver's watchdog.
-pub const CHUNK_BYTES: u64 = 16 << 30;
+
+/// The multiply-adds in one submission. Drivers reset a device that is busy with one for 2 s, and this takes a tenth
+/// of that on a core that does only 5 billion a second.
+pub fn most_work(caps: &Caps) -> u64 {
+    caps.cores << 30
+}
+/// How many multiply-adds on cooperative matrices count as one, and how many a byte of an operand counts as.
+pub const MATRIX_SPEEDUP: u64 = 16;
+pub const BYTE_WORK: u64 = 16;
+
+/// Copying this much takes about as long as one more dispatch.
+pub const BRIDGE_BYTES: u64 = 8 << 20;
 
 /// Mat-vec. A core runs this many threads, each with one unit of two rows in flight: more in flight was no faster.
 pub const MATVEC_THREADS: u64 = 1024;

@@ -1,11 +1,17 @@
-//! Cuts an op into windows when its tensors are larger than a binding.
+//! Cuts an op into windows when its tensors are larger than a binding or lie across a seam, or when it would keep
+//! the device busy for too long.
 
 use std::ops::Range;
 
 use super::binding::longest_span;
-use super::{Declined, Plan, Planned};
+use super::seams::{bridge_bytes, bridged, crosses};
+use super::{Declined, Plan, Planned, tuning};
 use crate::caps::Caps;
+use crate::graph::format::BUNDLE_BLOCKS;
 use crate::graph::{Shape, Tensor};
+
+/// Beyond this an op is better left to the host, and its bind groups could exhaust a driver.
+const MOST_CUTS: usize = 2048;
 
 /// A box within the coordinates that an op works over.
 #[derive(Clone, Copy, Debug)]
@@ -74,25 +80,71 @@ impl Plan<'_> {
         lower: impl Fn(&mut Self, &Window) -> Planned,
     ) -> Planned {
         let mut pending = vec![Window { origin: [0; 4], shape, whole: shape }];
+        let (mut needed_cuts, mut wanted_cuts) = (0, 0);
         while let Some(window) = pending.pop() {
-            match self.attempt(|plan| lower(plan, &window)) {
+            let before = self.dispatches.len();
+            let can_cut = |&axis: &usize| axis >= first_axis && window.shape[axis] > 1;
+            let axis = match self.attempt(|plan| lower(plan, &window)) {
                 // Fused ops have more operands to cut; they fall back to their parts.
-                Err(reason @ Declined::TooLarge { axis, .. }) if !self.fusing => {
-                    let mut candidates = [axis].into_iter().chain((0..4).rev());
-                    let axis = candidates.find(|&axis| axis >= first_axis && window.shape[axis] > 1).ok_or(reason)?;
-                    pending.extend(window.halves(axis).into_iter().rev());
+                Err(reason @ Declined::TooLarge { axis, .. }) if !self.fusing && needed_cuts < MOST_CUTS => {
+                    needed_cuts += 1;
+                    Some([axis].into_iter().chain((0..4).rev()).find(can_cut).ok_or(reason)?)
                 }
-                result => result?,
+                Err(reason) => return Err(reason),
+                Ok(()) => {
+                    let axes = (0..4).rev().filter(can_cut).filter(|_| wanted_cuts < MOST_CUTS);
+                    self.relieving_axis(self.strain(before), &window, axes, &lower).inspect(|_| wanted_cuts += 1)
+                }
+            };
+            if let Some(axis) = axis {
+                self.dispatches.truncate(before);
+                pending.extend(window.halves(axis).into_iter().rev());
             }
         }
         Ok(())
     }
+
+    /// How far the dispatches from `first` on exceed the work and the bridging that one should have. Up to 1 is fine.
+    fn strain(&self, first: usize) -> f64 {
+        let strains = self.dispatches[first..].iter().flat_map(|dispatch| {
+            [(dispatch.work, tuning::most_work(self.caps)), (bridged(dispatch), bridge_bytes(self.caps))]
+        });
+        strains.map(|(amount, most)| amount as f64 / most as f64).fold(0.0, f64::max)
+    }
+
+    /// The cut that best lowers a window's strain. Some strain no cut lowers: an operand may be needed whole.
+    fn relieving_axis(
+        &self,
+        strain: f64,
+        window: &Window,
+        axes: impl Iterator<Item = usize>,
+        lower: &impl Fn(&mut Self, &Window) -> Planned,
+    ) -> Option<usize> {
+        let relief = |axis: usize| {
+            let (mut trial, halves) = (Plan::new(self.caps), window.halves(axis));
+            halves.iter().try_for_each(|half| lower(&mut trial, half)).ok()?;
+            let (left, share) = (trial.strain(0), halves[0].shape[axis] as f64 / window.shape[axis] as f64);
+            (left <= strain * (1.0 + share) / 2.0).then_some((axis, left))
+        };
+        axes.filter(|_| strain > 1.0).filter_map(relief).min_by(|a, b| a.1.total_cmp(&b.1)).map(|(axis, _)| axis)
+    }
 }
 
-/// Ranges along an axis that is indexed by data, each of which fits a binding.
+/// Ranges along an axis that is indexed by data, each of which fits a binding and has little across a seam.
 pub fn chunks(tensor: &Tensor, axis: usize, caps: &Caps) -> impl Iterator<Item = Range<u64>> + use<> {
-    let count = tensor.shape[axis];
-    let fitting = (longest_span(caps) / tensor.strides[axis].max(1)).max(1);
-    let step = if fitting >= count { count.max(1) } else { 1 << fitting.ilog2() };
-    (0..count.max(1)).step_by(step as usize).map(move |start| start..count.min(start + step))
+    let (mut chunks, shape) = (Vec::new(), tensor.shape);
+    // A packed matrix can be cut only between bundles.
+    let fewest = if tensor.packed && axis == 1 { BUNDLE_BLOCKS } else { 1 };
+    let mut pending = vec![Window { origin: [0; 4], shape, whole: shape }];
+    while let Some(window) = pending.pop() {
+        let start = window.of(tensor).offset;
+        let bytes = window.shape[axis] * tensor.strides[axis];
+        let on_seam = bytes > bridge_bytes(caps) && window.shape[axis] > fewest && crosses(&(start..start + bytes), caps);
+        if window.shape[axis] > 1 && (bytes > longest_span(caps) || on_seam) {
+            pending.extend(window.halves(axis).into_iter().rev());
+        } else {
+            chunks.push(window.range(axis));
+        }
+    }
+    chunks.into_iter()
 }

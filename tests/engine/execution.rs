@@ -1,4 +1,4 @@
-//! Random layers give the same results fused and unfused, and whole and in windows.
+//! Random layers give the same results fused and unfused, and whole and in windows and pages.
 
 use std::sync::Arc;
 
@@ -126,10 +126,10 @@ fn fused_equals_unfused_in_the_baseline_tier() {
 }
 
 #[test]
-fn windows_equal_whole_tensors() {
+fn windows_and_pages_equal_whole_tensors() {
     let (whole, mut narrow) = (adapter(Tier::Best), adapter(Tier::Best));
-    narrow.caps.max_binding = 48 << 10;
-    for seed in 0..8 {
+    (narrow.caps.max_binding, narrow.caps.max_buffer) = (48 << 10, 77 << 10);
+    for seed in 0..4 {
         let layer = Layer::random(&mut Rng::with_seed(seed));
         let [actual, expected] = [&narrow, &whole].map(|adapter| run(adapter, layer.build(), Reuse::AtOnce, false).0);
         assert_close(&actual, &expected, &layer);

@@ -1,10 +1,12 @@
 //! Tests of the engine through its Rust interface. Those in `execution` need an adapter; the rest need none.
 
 mod builder;
+mod choice;
 mod devices;
 mod execution;
 mod families;
 mod layers;
 mod layouts;
+mod limits;
 mod planning;
 mod shaders;

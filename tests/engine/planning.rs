@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 use ggml_wgpu::caps::Caps;
-use ggml_wgpu::graph::format::F32;
-use ggml_wgpu::graph::ranges_overlap;
+use ggml_wgpu::graph::{BufferId, Storage, ranges_overlap};
+use ggml_wgpu::plan::foresight::likely_dispatches;
+use ggml_wgpu::plan::packing::{Layouts, Need};
 use ggml_wgpu::plan::{ALIGNMENT, Plan};
 
-use crate::builder::{Builder, Leaf, Reuse, format};
+use crate::builder::{Builder, Reuse, format};
 use crate::devices::{self, DISCRETE};
 use crate::layers::Layer;
 
@@ -74,7 +75,8 @@ fn bindings_obey_webgpu_and_the_device() {
     for _ in 0..400 {
         let layer = Layer::random(&mut rng);
         let device = rng.choice(devices::ALL).unwrap();
-        let caps = Caps { max_binding: device.max_binding.min(1 << rng.u32(18..30)), ..device };
+        let max_binding = device.max_binding.min(1 << rng.u32(18..30));
+        let caps = Caps { max_binding, max_buffer: (max_binding + rng.u64(..1 << 18)).next_multiple_of(ALIGNMENT), ..device };
         let graph = layer.build().placed(rng.choice([Reuse::AtOnce, Reuse::AfterGroups]).unwrap());
         let plan =
             Plan::of_graph(&graph, &caps, rng.bool()).unwrap_or_else(|error| panic!("{error}: {layer:?} {caps:?}"));
@@ -86,6 +88,7 @@ fn bindings_obey_webgpu_and_the_device() {
                 assert!(
                     binding.range.start % ALIGNMENT == 0 && binding.range.end - binding.range.start <= caps.max_binding
                 );
+                assert_eq!(binding.range.start / caps.max_buffer, (binding.range.end - 1) / caps.max_buffer);
                 for (other, other_key) in bindings[..index].iter().filter(|(other, _)| other.storage == binding.storage)
                 {
                     assert_eq!(key.writable, other_key.writable);
@@ -98,23 +101,33 @@ fn bindings_obey_webgpu_and_the_device() {
 
 #[test]
 fn prompts_of_any_length_share_few_pipelines() {
-    let mut keys = std::collections::HashSet::new();
-    for tokens in 1..=512 {
-        let graph = Layer { tokens, keys: 512, ..Layer::llama_8b() }.build().placed(Reuse::AfterGroups);
-        keys.extend(
-            Plan::of_graph(&graph, &DISCRETE, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key),
-        );
+    for caps in devices::ALL {
+        let mut keys = std::collections::HashSet::new();
+        for tokens in 1..=512 {
+            let graph = Layer { tokens, keys: 512, ..Layer::llama_8b() }.build().placed(Reuse::AfterGroups);
+            keys.extend(Plan::of_graph(&graph, &caps, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key));
+        }
+        assert!(keys.len() <= 80, "{} pipelines for {caps:?}", keys.len());
     }
-    assert!(keys.len() <= 80, "{} pipelines", keys.len());
 }
 
 #[test]
-fn a_tensor_larger_than_any_buffer_is_declined_with_the_reason() {
-    let mut b = Builder::default();
-    let weights = b.leaf(Leaf::Weight(1.0), F32, [4096, 32768, 1, 1]);
-    let input = b.leaf(Leaf::Input, F32, [4096, 1, 1, 1]);
-    let product = b.product(weights, input, None);
-    assert_eq!(Plan::check(b.graph.node(product), &DISCRETE), Ok(()));
-    let reason = Plan::check(b.graph.node(product), &Caps::BASELINE).unwrap_err();
-    assert_eq!(reason.to_string(), "a tensor is larger than the device's largest buffer");
+fn a_graph_with_no_memory_yet_foretells_its_kernels() {
+    for layer in [1, 512].map(|tokens| Layer { tokens, ..Layer::llama_8b() }) {
+        let mut builder = layer.build();
+        let mut graph = builder.clone().placed(Reuse::AfterGroups);
+        // Weights and caches have their memory by then.
+        for (early, late) in builder.graph.nodes.iter_mut().zip(&graph.nodes) {
+            if late.tensor.storage != Storage::Buffer(BufferId(3)) {
+                early.tensor = late.tensor;
+            }
+        }
+        let foreseen = likely_dispatches(builder.graph, Layouts::default(), &DISCRETE);
+        let mut layouts = Layouts::default();
+        layouts.changes_for_graph(&graph).into_iter().for_each(|change| layouts.record(change, Need::ForGood));
+        layouts.mark(&mut graph);
+        for dispatch in Plan::of_graph(&graph, &DISCRETE, true).unwrap().dispatches {
+            assert!(foreseen.iter().any(|guess| guess.key == dispatch.key), "{:?}", dispatch.key);
+        }
+    }
 }

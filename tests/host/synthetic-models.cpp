@@ -3,18 +3,11 @@
 
 #include <cstdio>
 #include <filesystem>
-#include <numeric>
 
-#include "harness.h"
+#include "fusion.h"
 #include "model.h"
 
 namespace {
-
-// The limit of test-llama-archs and test-fusion.
-constexpr double FLOAT_ERROR_LIMIT = 1e-4;
-// Products with quantised weights may round activations to 8 bits. The CPU backend does, and is up
-// to this far from the reference itself.
-constexpr double QUANTISED_ERROR_LIMIT = 1.5e-3;
 
 struct Phase {
     const char * name;
@@ -31,15 +24,6 @@ constexpr Phase PHASES[] = {
     { "single tokens", 8, 1 },
 };
 
-Tokens random_tokens(const Model & model, size_t count) {
-    Random random(count);
-    Tokens tokens(count);
-    for (llama_token & token : tokens) {
-        token = random_below(random, model.vocabulary_size());
-    }
-    return tokens;
-}
-
 std::vector<Floats> run_phases(const Model & model, CacheOptions cache) {
     Sequence sequence(model, cache);
     std::vector<Floats> logits;
@@ -48,38 +32,6 @@ std::vector<Floats> run_phases(const Model & model, CacheOptions cache) {
     }
     return logits;
 }
-
-// The entry points that test-fusion uses.
-class Fusion {
-  public:
-    Fusion() : state(entry<void *(ggml_backend_dev_t)>("get")(tested_device())) {
-        entry<void(void *)>("stats_init")(state);
-    }
-
-    void start(bool enabled) const {
-        entry<void(void *, bool)>("set_enabled")(state, enabled);
-        entry<void(void *)>("stats_reset")(state);
-    }
-
-    uint64_t count() const {
-        const auto get = entry<int(void *, const char **, uint64_t *, int)>("stats_get");
-        std::vector<const char *> labels(get(state, nullptr, nullptr, 0));
-        std::vector<uint64_t> counts(labels.size());
-        get(state, labels.data(), counts.data(), labels.size());
-        return std::accumulate(counts.begin(), counts.end(), uint64_t(0));
-    }
-
-  private:
-    template <typename Function> static Function * entry(const char * name) {
-        const std::string symbol = text("ggml_backend_fusion_", name);
-        ggml_backend_reg_t registry = ggml_backend_dev_backend_reg(tested_device());
-        void * address = ggml_backend_reg_get_proc_address(registry, symbol.c_str());
-        EXPECT(address, "the backend does not offer ", symbol);
-        return reinterpret_cast<Function *>(address);
-    }
-
-    void * state;
-};
 
 void compare_logits(const std::string & path, CacheOptions cache, double limit) {
     const Model model(path, tested_device());
@@ -103,14 +55,13 @@ void compare_logits(const std::string & path, CacheOptions cache, double limit) 
 }
 
 void check_placement(const std::string & path, CacheOptions cache) {
-    std::set<std::string> host_ops;
+    Placement placement;
     const Model model(path, tested_device());
-    Sequence sequence(model, cache, &host_ops);
+    Sequence sequence(model, cache, &placement);
     for (const size_t tokens : { 40, 4, 1 }) {
         sequence.append(random_tokens(model, tokens), tokens);
     }
-    EXPECT(host_ops.erase("GET_ROWS(token_embd.weight)") == 1, "the embedding lookup was not seen");
-    EXPECT(host_ops.empty(), host_ops.size(), " ops ran on the CPU, such as ", *host_ops.begin());
+    placement.expect_only({ ggml_backend_dev_name(tested_device()) });
 }
 
 void check_saved_state(const std::string & path, CacheOptions cache) {

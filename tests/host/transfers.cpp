@@ -321,6 +321,7 @@ void run_cases(const std::vector<std::string> &) {
             queued_transfers(300 + thread, 25);
         });
     });
+    run_case("four threads with 1,000 graphs each", [] { on_threads(4, [](int thread) { queued_graphs(thread, 1000); }); });
     run_case("set, get and memset of every small range", every_small_range);
     run_case("every small copy", every_small_copy);
     run_case("copy inside one buffer", copy_inside_one_buffer);

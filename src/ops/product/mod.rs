@@ -72,6 +72,8 @@ pub struct Product {
     pub ids: Option<Tensor>,
     /// The id of the first expert that the weights hold.
     first_expert: u64,
+    /// Whether its matrices are a model's, and whole, and so come in few shapes.
+    recurs: bool,
     /// Axes 1 to 3 of the result.
     pub columns: [u64; 3],
     pub segments: Vec<Segment>,
@@ -100,6 +102,7 @@ impl Product {
             input_bits: 8,
             ids: None,
             first_expert: 0,
+            recurs: weights.is_weight,
             columns,
             segments: vec![Segment::plain(weights, dst)],
             head_size: None,
@@ -115,13 +118,13 @@ impl Product {
         self.segments.iter().flat_map(Segment::matrices)
     }
 
-    fn experts(&self) -> u64 {
-        self.segments[0].weights.shape[2]
+    fn multiply_adds(&self) -> u64 {
+        let rows: u64 = self.matrices().map(|matrix| matrix.shape[1]).sum();
+        rows * self.depth() * self.columns.iter().product::<u64>()
     }
 
-    /// Whether its matrices are a model's, and so come in few shapes.
-    fn has_weights(&self) -> bool {
-        self.matrices().all(|matrix| matrix.is_weight)
+    fn experts(&self) -> u64 {
+        self.segments[0].weights.shape[2]
     }
 
     fn is_batched(&self) -> bool {
@@ -285,6 +288,7 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
                 input: window.of_repeated(&whole.input, 1..4)?,
                 ids: whole.ids.map(|ids| ids.slice(0, window.range(1)).slice(1, window.range(2))),
                 first_expert: experts.start,
+                recurs: whole.recurs && window.shape == dst.shape && weights.shape == node.input(0).shape,
                 columns,
                 segments: vec![Segment::plain(weights, window.of(&dst))],
                 ..whole.clone()

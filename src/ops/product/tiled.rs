@@ -175,11 +175,11 @@ impl Tiling {
         } else {
             product.add_input(launch.option("run_quads", 1));
         }
-        if product.has_weights() {
+        if product.recurs {
             launch.specialise(VARYING);
         }
         product.add_weights(&mut launch);
         product.add_epilogues(&mut launch, |segment| self.groups(product, segment));
-        plan.launch(&launch)
+        plan.launch(launch.work(product.multiply_adds()))
     }
 }

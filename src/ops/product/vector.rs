@@ -88,7 +88,8 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
         let stagers = (room * 4 / share).next_power_of_two().min(most);
         launch.option("stagers", stagers).option("share", share);
     }
-    if product.has_weights() && batches * outer == 1 {
+    // Each number of columns gets kernels of its own, so only the commonest do.
+    if product.recurs && batches * outer == 1 && all_columns <= tuning::MATVEC_COLUMNS[0] {
         launch.specialise(&[]);
     }
     if staged || !as_bytes {
@@ -114,5 +115,5 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     if let Some(kept) = &kept {
         launch.groups(launch.groups + 1).writes("normed", kept, Access::Quads);
     }
-    plan.launch(&launch)
+    plan.launch(launch.work(product.multiply_adds()))
 }

@@ -19,6 +19,7 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
         plan.launch(
             Launch::new("index_scores", SIDE * SIDE)
                 .groups(tiles.iter().product())
+                .work(keys * tokens * streams * heads * size)
                 .option("run_quads", 1)
                 .param("shape", window.shape)
                 .param("tiles", tiles)

@@ -68,6 +68,7 @@ impl Recurrence {
             for (name, tensor) in [("v", self.v), ("gate", self.gate)].iter().chain(&self.others) {
                 launch.reads(*name, &window.of_repeated(tensor, 2..4)?, Access::Quads);
             }
+            launch.work(3 * size * window.shape.iter().product::<u64>());
             launch.writes("dst", &window.of(&dst), Access::Quads);
             launch.writes("states", &states.slice(2, window.range(3)), Access::Quads);
             // Later tokens go on from where the window before them stopped.

@@ -21,7 +21,7 @@ pub fn launch(caps: &Caps, right: &Tensor, dst: &Tensor, accumulates: bool) -> L
         _ => (64, 64, 16),
     };
     let mut launch = Launch::new("outer_product", 256);
-    launch.groups(tiles(height, width));
+    launch.groups(tiles(height, width)).work(dst.len() * right.shape[1]);
     launch.option("tile_rows", height).option("tile_columns", width).option("row_lanes", row_lanes);
     launch.param("shape", dst.shape).param("depth", right.shape[1]).param("accumulates", u64::from(accumulates));
     launch.reads("right", right, Access::Values).writes("dst", dst, Access::Values);

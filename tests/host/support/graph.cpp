@@ -30,22 +30,36 @@ ggml_tensor * Graph::input(const std::vector<int32_t> & values, int64_t rows) {
     return input(GGML_TYPE_I32, values.data(), values.size(), rows);
 }
 
+ggml_tensor * Graph::add(ggml_tensor * node) {
+    ggml_build_forward_expand(graph, node);
+    return node;
+}
+
 void Graph::finish(ggml_tensor * result) {
     ggml_backend_t backend = backends.front().get();
-    EXPECT(ggml_backend_supports_op(backend, result), ggml_backend_name(backend), " refuses ", ggml_op_desc(result));
-    output = result;
+    output = add(result);
     ggml_set_output(output);
-    graph = ggml_new_graph(context());
-    ggml_build_forward_expand(graph, output);
-    ggml_backend_sched_set_tensor_backend(scheduler.get(), output, backend);
+    for (int i = 0; i < ggml_graph_n_nodes(graph); i++) {
+        ggml_tensor * node = ggml_graph_node(graph, i);
+        EXPECT(ggml_backend_supports_op(backend, node), ggml_backend_name(backend), " refuses ", ggml_op_desc(node));
+        ggml_backend_sched_set_tensor_backend(scheduler.get(), node, backend);
+        // The scheduler would leave what an op changes in place on the host.
+        if (node->view_src && (node->view_src->flags & GGML_TENSOR_FLAG_INPUT)) {
+            ggml_backend_sched_set_tensor_backend(scheduler.get(), node->view_src, backend);
+        }
+    }
     EXPECT(ggml_backend_sched_alloc_graph(scheduler.get(), graph), "the graph was not allocated");
 }
 
-void Graph::run() {
+ggml_status Graph::try_to_run() {
     for (const auto & [tensor, bytes] : inputs) {
         write_all(tensor, bytes);
     }
-    const ggml_status status = ggml_backend_sched_graph_compute(scheduler.get(), graph);
+    return ggml_backend_sched_graph_compute(scheduler.get(), graph);
+}
+
+void Graph::run() {
+    const ggml_status status = try_to_run();
     EXPECT(status == GGML_STATUS_SUCCESS, ggml_op_desc(output), ": ", ggml_status_to_string(status));
 }
 

@@ -16,10 +16,14 @@ class Graph {
     ggml_tensor * input(const Floats & values, int64_t rows);
     ggml_tensor * input(const std::vector<int32_t> & values, int64_t rows);
 
-    // Allocates the graph that computes `result`, and fails unless the device accepts that op.
+    // Puts `node` next in the order of computing, after whatever it needs.
+    ggml_tensor * add(ggml_tensor * node);
+
+    // Allocates the graph, which ends in `result`, and fails unless the device accepts every op.
     void finish(ggml_tensor * result);
 
     // Every run has the same uid, so the backend may reuse its plan.
+    ggml_status try_to_run();
     void run();
     Floats values();
 
@@ -30,6 +34,6 @@ class Graph {
     ggml_context_ptr tensors = new_context();
     ggml_backend_sched_ptr scheduler;
     std::vector<std::pair<ggml_tensor *, Bytes>> inputs;
-    ggml_cgraph * graph = nullptr;
+    ggml_cgraph * graph = ggml_new_graph(tensors.get());
     ggml_tensor * output = nullptr;
 };

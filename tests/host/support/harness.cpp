@@ -1,7 +1,9 @@
 #include "harness.h"
 
 #include <cstdio>
+#include <cstring>
 #include <future>
+#include <mutex>
 
 #include "llama.h"
 
@@ -11,8 +13,13 @@ std::string device_name = "WGPU0";
 std::string name_filter;
 int passed = 0;
 int failed = 0;
+std::mutex log_lock;
+std::string case_log;
 
 void log_problems(ggml_log_level level, const char * message, void *) {
+    const std::lock_guard guard(log_lock);
+    // The capacity is fixed, so that the log is never taken for a leak.
+    case_log.append(message, std::min(strlen(message), case_log.capacity() - case_log.size()));
     const bool ours = std::string(message).find("ggml-wgpu") != std::string::npos;
     if (level == GGML_LOG_LEVEL_ERROR || (level == GGML_LOG_LEVEL_WARN && ours)) {
         fputs(message, stderr);
@@ -26,6 +33,7 @@ void run_case(const std::string & name, const std::function<void()> & body) {
         return;
     }
     printf("%s\n", name.c_str());
+    case_log.clear();
     try {
         body();
         passed++;
@@ -43,6 +51,17 @@ void on_threads(int count, const std::function<void(int)> & body) {
     for (auto & thread : threads) {
         thread.get();
     }
+}
+
+bool was_logged(const std::string & part) {
+    const std::lock_guard guard(log_lock);
+    return case_log.find(part) != std::string::npos;
+}
+
+ggml_backend_dev_t device_named(const std::string & name) {
+    ggml_backend_dev_t device = ggml_backend_dev_by_name(name.c_str());
+    EXPECT(device, "there is no device ", name);
+    return device;
 }
 
 ggml_backend_dev_t tested_device() {
@@ -78,6 +97,7 @@ int main(int argc, char ** argv) {
 
     // A crash should leave the name of its case behind.
     setvbuf(stdout, nullptr, _IOLBF, 0);
+    case_log.reserve(1 << 20);
     llama_log_set(log_problems, nullptr);
     ggml_backend_load_all();
     if (!tested_device()) {

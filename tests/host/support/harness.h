@@ -26,6 +26,10 @@ void run_case(const std::string & name, const std::function<void()> & body);
 // Runs `body` on `count` threads at once, and rethrows a failure.
 void on_threads(int count, const std::function<void(int)> & body);
 
+// Whether a message of this case holds `part`.
+bool was_logged(const std::string & part);
+
+ggml_backend_dev_t device_named(const std::string & name);
 ggml_backend_dev_t tested_device();
 ggml_backend_dev_t cpu_device();
 ggml_backend_ptr new_backend(ggml_backend_dev_t device);

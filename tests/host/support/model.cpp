@@ -15,10 +15,11 @@ bool computes(const ggml_tensor * node) {
     return (node->flags & GGML_TENSOR_FLAG_COMPUTE) && !views.count(node->op) && !ggml_is_empty(node);
 }
 
-bool note_host_op(ggml_tensor * node, bool, void * host_ops) {
-    if (computes(node) && ggml_backend_buffer_is_host(node->buffer)) {
-        const char * source = node->src[0] ? node->src[0]->name : "";
-        static_cast<std::set<std::string> *>(host_ops)->insert(text(ggml_op_desc(node), "(", source, ")"));
+bool note_op(ggml_tensor * node, bool, void * placement) {
+    const std::string op = text(ggml_op_desc(node), "(", node->src[0] ? node->src[0]->name : "", ")");
+    if (computes(node) && op != "GET_ROWS(token_embd.weight)") {
+        const char * device = ggml_backend_buffer_is_host(node->buffer) ? "CPU" : ggml_backend_buffer_name(node->buffer);
+        static_cast<Placement *>(placement)->ops[device].insert(op);
     }
     // Asking to see the result would split the graph here.
     return false;
@@ -26,11 +27,18 @@ bool note_host_op(ggml_tensor * node, bool, void * host_ops) {
 
 }  // namespace
 
-Model::Model(const std::string & path, ggml_backend_dev_t device) {
-    ggml_backend_dev_t devices[] = { device == cpu_device() ? nullptr : device, nullptr };
+Model::Model(const std::string & path, ggml_backend_dev_t device) :
+    Model(path, std::vector<ggml_backend_dev_t>(device != cpu_device(), device)) {}
+
+Model::Model(const std::string & path, std::vector<ggml_backend_dev_t> devices,
+             const std::function<void(llama_model_params &)> & adjust) {
+    devices.push_back(nullptr);
     llama_model_params params = llama_model_default_params();
-    params.devices = devices;
+    params.devices = devices.data();
     params.n_gpu_layers = -1;
+    if (adjust) {
+        adjust(params);
+    }
     model.reset(llama_model_load_from_file(path.c_str(), params));
     EXPECT(model, "cannot load ", path);
 }
@@ -59,16 +67,33 @@ Tokens Model::tokenize(const std::string & words) const {
     return tokens;
 }
 
-Sequence::Sequence(const Model & model, CacheOptions cache, std::set<std::string> * host_ops) :
+Tokens random_tokens(const Model & model, size_t count) {
+    Random random(count);
+    Tokens tokens(count);
+    for (llama_token & token : tokens) {
+        token = random_below(random, model.vocabulary_size());
+    }
+    return tokens;
+}
+
+void Placement::expect_only(const std::set<std::string> & devices) const {
+    for (const auto & [device, names] : ops) {
+        EXPECT(devices.count(device), names.size(), " ops ran on ", device, ", such as ", *names.begin());
+    }
+    EXPECT(ops.size() == devices.size(), "only ", ops.size(), " of ", devices.size(), " devices ran any op");
+}
+
+Sequence::Sequence(const Model & model, CacheOptions cache, Placement * placement) :
     vocabulary_size(model.vocabulary_size()) {
     llama_context_params params = llama_context_default_params();
     params.n_ctx = CONTEXT_TOKENS;
+    params.n_ubatch = cache.micro_batch;
     params.n_threads = params.n_threads_batch = CPU_THREADS;
     params.type_k = params.type_v = cache.type;
     // The automatic setting would hide a refusal of flash attention.
     params.flash_attn_type = cache.flash_attention ? LLAMA_FLASH_ATTN_TYPE_ENABLED : LLAMA_FLASH_ATTN_TYPE_DISABLED;
-    params.cb_eval = host_ops ? note_host_op : nullptr;
-    params.cb_eval_user_data = host_ops;
+    params.cb_eval = placement ? note_op : nullptr;
+    params.cb_eval_user_data = placement;
     context.reset(llama_init_from_model(model.get(), params));
     EXPECT(context, "cannot create a context");
 }

@@ -6,7 +6,7 @@
 #include "harness.h"
 
 ggml_context_ptr new_context() {
-    constexpr size_t MAX_TENSORS = 64;
+    constexpr size_t MAX_TENSORS = 512;
     return ggml_context_ptr(ggml_init({ MAX_TENSORS * ggml_tensor_overhead() + ggml_graph_overhead(), nullptr, true }));
 }
 

@@ -1,0 +1,70 @@
+"""Compare single ops, with the cases of test-backend-ops perf."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from pathlib import Path
+from statistics import geometric_mean
+
+from bench_programs import Programs, say
+from bench_report import OURS, PEER, markdown
+
+# Each case is timed for a second divided by this; see fast_clock.c.
+SPEEDUP = 20
+WORST_CASES = 30
+
+# (op, parameters): microseconds
+Times = dict[tuple[str, str], float]
+
+
+def measure(programs: Programs, backend: str, ops: str) -> tuple[Times, int]:
+    """Return the cases that finished, and the exit status."""
+    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", *(["-o", ops] if ops else [])]
+    clock = str(programs.folder / "fast-clock.so")
+    script, status = programs.run(backend, "test-backend-ops", arguments, LD_PRELOAD=clock, SPEEDUP=str(SPEEDUP))
+    database = sqlite3.connect(":memory:")
+    # A crash may cut the last statement short.
+    database.executescript(script[: script.rfind(";\n") + 1])
+    rows = database.execute("SELECT op_name, op_params, time_us FROM test_backend_ops WHERE time_us > 0")
+    return {(op, parameters): time / SPEEDUP for op, parameters, time in rows}, status
+
+
+def report(ours: Times, peer: Times) -> str:
+    """A ratio above 1 means that this backend is faster."""
+    ratios = {case: peer[case] / ours[case] for case in ours if case in peer}
+    if not ratios:
+        return "No case ran on both backends."
+    by_op = defaultdict(list)
+    for (op, _), ratio in ratios.items():
+        by_op[op].append(ratio)
+    ops = [
+        [op, str(len(values)), *(f"{summary(values):.2f}" for summary in (geometric_mean, min, max))]
+        for op, values in sorted(by_op.items(), key=lambda item: geometric_mean(item[1]))
+    ]
+    cases = [
+        [f"{case[0]}({case[1]})", f"{ours[case]:,.1f}", f"{peer[case]:,.1f}", f"{ratios[case]:.2f}"]
+        for case in sorted(ratios, key=ratios.__getitem__)[:WORST_CASES]
+    ]
+    return "\n\n".join([
+        markdown([["Op", "Cases", "Mean ratio", "Worst", "Best"], *ops], names=1),
+        markdown([["Worst cases", f"{OURS} us", f"{PEER} us", "Ratio"], *cases], names=1),
+        f"Geometric mean of the {len(ratios)} cases that both ran: {geometric_mean(ratios.values()):.2f}",
+    ])  # fmt: skip
+
+
+def compare(programs: Programs, backends: list[str], ops: str, out: Path) -> bool:
+    """Return whether every run finished."""
+    times: dict[str, Times] = {OURS: {}, PEER: {}}
+    finished = True
+    for backend in backends:
+        times[backend], status = measure(programs, backend, ops)
+        say(f"{len(times[backend])} op cases on {backend}" + (f", then status {status}" if status else ""))
+        finished &= not status
+    records = [
+        {"op": op, "parameters": parameters, "backend": backend, "microseconds": time}
+        for backend, cases in times.items()
+        for (op, parameters), time in cases.items()
+    ]
+    (out / "ops.json").write_text(json.dumps(records, indent=1) + "\n")
+    print(report(times[OURS], times[PEER]))
+    return finished
