@@ -3,6 +3,11 @@
 #if uses_f16
 enable f16;
 #endif
+#if browser and caps.subgroup > 1
+enable subgroups;
+// A shuffle stays within a team of threads, which branches as one, though other teams may not.
+diagnostic(off, subgroup_uniformity);
+#endif
 #if uses_matrices
 enable wgpu_cooperative_matrix;
 // naga cannot see that branches on the workgroup's index are uniform.
@@ -47,6 +52,9 @@ fn opaque(bits: u32) -> u32 { return bits ^ (p.groups >> 31); }
 fn sum_of(v: vec4<f32>) -> f32 { return (v.x + v.y) + (v.z + v.w); }
 fn max_of(v: vec4<f32>) -> f32 { return max(max(v.x, v.y), max(v.z, v.w)); }
 
+#if browser
+#include "lib/browser.wgsl"
+#endif
 #if codebooks is not none
 #include "lib/codebooks.wgsl"
 #endif

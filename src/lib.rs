@@ -14,3 +14,5 @@ pub mod kernels;
 mod ops;
 pub mod plan;
 pub mod settings;
+#[cfg(target_family = "wasm")]
+mod web;

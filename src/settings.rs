@@ -55,7 +55,8 @@ impl Settings {
 
     pub fn parse(lookup: impl Fn(&str) -> Option<String>) -> Result<Self> {
         Ok(Self {
-            allow_software: choice(&lookup, "GGML_WGPU_ALLOW_SOFTWARE", SWITCH)?,
+            // A browser has no environment, and offers a software adapter only if it has no other.
+            allow_software: cfg!(target_family = "wasm") || choice(&lookup, "GGML_WGPU_ALLOW_SOFTWARE", SWITCH)?,
             tier: choice(&lookup, "GGML_WGPU_TIER", TIERS)?,
             profile: choice(&lookup, "GGML_WGPU_PROFILE", SWITCH)?,
             devices: entries(&lookup("GGML_WGPU_DEVICES").unwrap_or_default()).map(str::to_owned).collect(),

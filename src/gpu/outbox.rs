@@ -101,6 +101,14 @@ impl Device {
             }
         }
         outbox.staged_bytes += size.get().next_multiple_of(wgpu::MAP_ALIGNMENT);
+        if !platform::STAGES_UPLOADS {
+            // The queue's own write would overtake what waits here.
+            if outbox.open.is_some() || !outbox.finished.is_empty() {
+                outbox.submit(&self.queue);
+            }
+            self.queue.write_buffer(buffer, offset, data);
+            return Ok(());
+        }
         outbox.encoder();
         let Outbox { belt, open: Some(encoder), .. } = &mut *outbox else { unreachable!("it was just opened") };
         belt.write_buffer(encoder, buffer, offset, size).copy_from_slice(data);

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use super::Device;
 use super::pipeline_store::PipelineStore;
-use super::platform::{Instant, block_on, on_threads};
+use super::platform::{Instant, block_on, dialect, on_threads};
 use crate::error::{Error, Result};
 use crate::kernels::{self, Key};
 use crate::plan::Dispatch;
@@ -73,7 +73,7 @@ impl Device {
 
     fn compile(&self, dispatch: &Dispatch) -> Result<Arc<Pipeline>> {
         let (key, start) = (&dispatch.key, Instant::now());
-        let source = kernels::render(key, &self.caps)?;
+        let source = kernels::render_in(dialect(), key, &self.caps)?;
         let scopes = [wgpu::ErrorFilter::Internal, wgpu::ErrorFilter::Validation]
             .map(|filter| self.inner.push_error_scope(filter));
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) };

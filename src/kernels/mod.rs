@@ -1,5 +1,6 @@
 //! Writes the WGSL for a [`Key`] from the templates in `shaders/`. `shaders/module.wgsl` is the entry.
 
+mod dialect;
 mod key;
 
 use std::sync::LazyLock;
@@ -11,6 +12,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::format::{BUNDLE_BLOCKS, Kind};
+pub use dialect::Dialect;
 pub use key::{BindingKey, Choice, Element, Key, Name, OperandKey, ParamType};
 
 static SHADERS: Dir = include_dir!("$CARGO_MANIFEST_DIR/shaders");
@@ -25,14 +27,25 @@ static TEMPLATES: LazyLock<Environment> = LazyLock::new(|| {
 });
 
 pub fn render(key: &Key, caps: &Caps) -> Result<String> {
-    let rendered = TEMPLATES.get_template("module.wgsl").and_then(|module| module.render(variables(key, caps)));
-    rendered.map_err(|error| {
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        Error::Compile { kernel: key.kernel, reason: causes.map(ToString::to_string).collect::<Vec<_>>().join(": ") }
-    })
+    render_in(Dialect::Naga, key, caps)
 }
 
-fn variables(key: &Key, caps: &Caps) -> Value {
+pub fn render_in(dialect: Dialect, key: &Key, caps: &Caps) -> Result<String> {
+    let fields = fields(key);
+    let variables = variables(dialect, key, &fields, caps);
+    let source =
+        TEMPLATES.get_template("module.wgsl").and_then(|module| module.render(variables)).map_err(|error| {
+            let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+            Error::Compile {
+                kernel: key.kernel,
+                reason: causes.map(ToString::to_string).collect::<Vec<_>>().join(": "),
+            }
+        })?;
+    let fixed: Vec<_> = fields.into_iter().filter(|field| !field.words.is_empty()).map(|field| field.name).collect();
+    Ok(if dialect == Dialect::Naga { source } else { dialect::call_fixed_params(&source, &fixed) })
+}
+
+fn variables(dialect: Dialect, key: &Key, fields: &[Field], caps: &Caps) -> Value {
     let options = Value::from_pairs(key.options.iter().map(|(name, choice)| {
         let value = match *choice {
             Choice::Flag(flag) => Value::from(flag),
@@ -45,8 +58,10 @@ fn variables(key: &Key, caps: &Caps) -> Value {
     context! {
         kernel => key.kernel,
         threads => key.threads,
-        params => fields(key),
-        specialised => !key.fixed.is_empty(),
+        browser => dialect != Dialect::Naga,
+        packed_dots => dialect != Dialect::Browser { packed_dots: false },
+        params => Value::from_iter(fields.iter().map(field)),
+        specialised => !key.fixed.is_empty() && dialect == Dialect::Naga,
         immediates => key.immediates,
         bindings => Value::from_iter(key.bindings.iter().map(binding)),
         operands => Value::from_pairs(key.operands.iter().map(|key| (key.name.to_string(), operand(key)))),
@@ -61,25 +76,35 @@ fn variables(key: &Key, caps: &Caps) -> Value {
     }
 }
 
-/// The name and type of each field of the parameter block, and its value if that is compiled in.
-fn fields(key: &Key) -> Value {
+/// A field of the parameter block.
+struct Field {
+    name: String,
+    kind: ParamType,
+    /// Its value if that is compiled in, and otherwise empty.
+    words: Vec<u32>,
+}
+
+fn fields(key: &Key) -> Vec<Field> {
     let operands = key.operands.iter().flat_map(|operand| {
         let strides = operand.strided_axes().map(|axis| format!("{}_stride{axis}", operand.name));
         [format!("{}_at", operand.name)].into_iter().chain(strides)
     });
     let implicit = ["groups".to_owned()].into_iter().chain(operands).map(|name| (name, ParamType::U32(1)));
     let mut fixed = key.fixed.iter();
-    Value::from_iter(key.params.iter().map(|(name, kind)| (name.to_string(), *kind)).chain(implicit).map(
-        |(name, kind)| {
-            let words: Vec<_> = fixed.by_ref().take(kind.words()).flatten().map(|word| format!("{word}u")).collect();
-            let (kind, maker) = match kind {
-                ParamType::F32 => ("f32".to_owned(), "bitcast<f32>"),
-                ParamType::U32(1) => ("u32".to_owned(), ""),
-                ParamType::U32(words) => (format!("vec{words}<u32>"), if words == 2 { "vec2" } else { "vec4" }),
-            };
-            context! { name, kind, value => (!words.is_empty()).then(|| format!("{maker}({})", words.join(", "))) }
-        },
-    ))
+    let all = key.params.iter().map(|(name, kind)| (name.to_string(), *kind)).chain(implicit);
+    all.map(|(name, kind)| Field { name, kind, words: fixed.by_ref().take(kind.words()).flatten().copied().collect() })
+        .collect()
+}
+
+fn field(field: &Field) -> Value {
+    let words = field.words.iter().map(|word| format!("{word}u")).collect::<Vec<_>>().join(", ");
+    let (kind, maker) = match field.kind {
+        ParamType::F32 => ("f32".to_owned(), "bitcast<f32>"),
+        ParamType::U32(1) => ("u32".to_owned(), ""),
+        ParamType::U32(words) => (format!("vec{words}<u32>"), if words == 2 { "vec2" } else { "vec4" }),
+    };
+    let value = (!words.is_empty()).then(|| format!("{maker}({words})"));
+    context! { name => field.name.clone(), kind, words, value }
 }
 
 fn binding(key: &BindingKey) -> Value {

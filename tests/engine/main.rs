@@ -1,5 +1,6 @@
 //! Tests of the engine through its Rust interface. Those in `execution` need an adapter; the rest need none.
 
+mod browser_shaders;
 mod builder;
 mod choice;
 mod devices;

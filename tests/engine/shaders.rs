@@ -64,7 +64,7 @@ fn other_ops() -> Builder {
     b
 }
 
-fn variants(caps: &Caps) -> HashSet<Key> {
+pub fn variants(caps: &Caps) -> HashSet<Key> {
     let mut rng = Rng::with_seed(caps.subgroup);
     let mut layers: Vec<_> = (0..10).map(|_| Layer::random(&mut rng)).collect();
     layers.extend([(1, 0), (4, 0), (16, 0), (512, 0), (512, 8)].map(|(tokens, experts)| Layer {

@@ -4,7 +4,7 @@
 mod dx12;
 #[cfg(target_vendor = "apple")]
 mod metal;
-#[cfg(not(target_vendor = "apple"))]
+#[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
 mod vulkan;
 
 use super::memory::Heap;
@@ -29,7 +29,7 @@ trait Driver {
 }
 
 const DRIVERS: &[&dyn Driver] = &[
-    #[cfg(not(target_vendor = "apple"))]
+    #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
     &vulkan::Vulkan,
     #[cfg(target_vendor = "apple")]
     &metal::Metal,

@@ -1,10 +1,14 @@
-//! What takes the operating system's help: adapters, blocking, threads and the clock.
+//! An operating system.
 
 use std::time::Duration;
 pub use std::time::Instant;
 
 pub use pollster::block_on;
 
+use crate::kernels::Dialect;
+
+/// Staging buffers that are kept are several times as fast as the one that `write_buffer` makes for each call.
+pub const STAGES_UPLOADS: bool = true;
 /// Waking from a blocking wait takes longer than a small kernel, so short waits spin.
 const SPIN: Duration = Duration::from_millis(50);
 
@@ -13,6 +17,10 @@ pub fn adapters() -> Vec<wgpu::Adapter> {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
     descriptor.flags = wgpu::InstanceFlags::DISCARD_HAL_LABELS;
     block_on(wgpu::Instance::new(descriptor).enumerate_adapters(wgpu::Backends::PRIMARY))
+}
+
+pub fn dialect() -> Dialect {
+    Dialect::Naga
 }
 
 /// Returns once a submission is done, or every one so far.
