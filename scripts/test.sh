@@ -20,6 +20,7 @@ source "$ROOT/scripts/checks/backend.sh"
 source "$ROOT/scripts/checks/robustness.sh"
 source "$ROOT/scripts/checks/watchers.sh"
 source "$ROOT/scripts/checks/loading.sh"
+source "$ROOT/scripts/checks/browser.sh"
 
 full=''
 for argument; do
@@ -52,6 +53,7 @@ finish_checks
 ((FAILED || ${#SELECTED[@]})) || save_cargo_dependencies
 
 loading_checks
+browser_checks
 
 for tier in best baseline; do
     check "op sample, $tier tier" in_tier $tier validated profiled op_sample
@@ -71,6 +73,7 @@ if [[ $full ]]; then
     full_robustness_checks
     check "real model, baseline tier" in_tier baseline "$BIN/test-wgpu-real-model" "$REAL_MODEL" "$DATA/perplexity.txt"
     full_loading_checks
+    full_browser_checks
 fi
 
 summarise

@@ -13,7 +13,7 @@ pub enum Error {
     #[error("cannot open {adapter}: {reason}")]
     Open { adapter: String, reason: String },
     #[error("cannot allocate {size} bytes: {set_by} only {limit}")]
-    OverBufferLimit { size: u64, limit: u64, set_by: &'static str },
+    OverCapacity { size: u64, limit: u64, set_by: &'static str },
     #[error("cannot allocate {0} bytes: the device is out of memory")]
     OutOfMemory(u64),
     #[error("a tensor lies in no buffer of this device")]

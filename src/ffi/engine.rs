@@ -267,7 +267,7 @@ unsafe extern "C" fn compute(stream: &mut Stream, graph: &HostGraph, uid: u64) -
     // SAFETY: the glue passes live tensors.
     match reported(|| stream.compute(uid, || unsafe { Translation::new(graph) }.graph)) {
         Ok(()) => Outcome::Done,
-        Err(Error::OutOfMemory(_) | Error::OverBufferLimit { .. }) => Outcome::OutOfMemory,
+        Err(Error::OutOfMemory(_) | Error::OverCapacity { .. }) => Outcome::OutOfMemory,
         Err(_) => Outcome::Failed,
     }
 }

@@ -86,9 +86,9 @@ impl Device {
     pub(super) fn create_pages(&self, wanted: u64, usage: BufferUsages) -> Result<Pages> {
         let Budget { taken, capacity, limit } = &self.budget;
         let size = wanted.max(1).checked_next_multiple_of(ALIGNMENT).filter(|size| size <= capacity);
-        let size = size.ok_or(Error::OverBufferLimit { size: wanted, limit: *capacity, set_by: "the device has" })?;
+        let size = size.ok_or(Error::OverCapacity { size: wanted, limit: *capacity, set_by: "the device has" })?;
         let add = |taken: u64| taken.checked_add(size).filter(|sum| sum <= limit);
-        taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|taken| Error::OverBufferLimit {
+        taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|taken| Error::OverCapacity {
             size: wanted,
             limit: limit - taken,
             set_by: "GGML_WGPU_LIMITS leaves",
