@@ -8,6 +8,8 @@ LAYERS=$CACHE/tools/validation
 validated() {
     export VK_LAYER_PATH=$LAYERS/share/vulkan/explicit_layer.d VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
     export VK_LAYER_DEBUG_ACTION=VK_DBG_LAYER_ACTION_LOG_MSG,VK_DBG_LAYER_ACTION_BREAK VK_LAYER_VALIDATE_SYNC=1
+    # naga gives every array a stride, in workgroup memory too: https://github.com/gfx-rs/wgpu/issues/7696
+    export VK_LAYER_MESSAGE_ID_FILTER=VUID-StandaloneSpirv-None-10684
     mkdir -p "$LAYERS/runtime"
     ln -sf "$LAYERS/lib/libVkLayer_khronos_validation.so" "$LAYERS/runtime"
     export LD_LIBRARY_PATH=$LAYERS/runtime:$LD_LIBRARY_PATH

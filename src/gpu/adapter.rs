@@ -58,7 +58,17 @@ impl Adapter {
     fn new(inner: wgpu::Adapter, settings: Settings) -> Self {
         let Capabilities { features, limits, caps } = Capabilities::of(&inner, &settings);
         let info = inner.get_info();
-        Self { info, caps, settings, codebooks: None, inner, features, limits, device: OnceLock::new(), opening: Mutex::new(()) }
+        Self {
+            info,
+            caps,
+            settings,
+            codebooks: None,
+            inner,
+            features,
+            limits,
+            device: OnceLock::new(),
+            opening: Mutex::new(()),
+        }
     }
 
     pub fn is_integrated(&self) -> bool {

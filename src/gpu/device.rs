@@ -9,12 +9,12 @@ use wgpu::BufferUsages;
 use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
 use super::outbox::Outbox;
+use super::pages::{Budget, Pages};
 use super::pipeline_store::PipelineStore;
 use super::pipelines::Pipelines;
 use super::platform::block_on;
 use super::profile::Profile;
 use super::program::{Program, Workspace};
-use super::pages::{Budget, Pages};
 use super::{Adapter, Memory, driver};
 use crate::caps::Caps;
 use crate::error::{Error, Result};

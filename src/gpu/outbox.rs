@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 
 use wgpu::util::StagingBelt;
 
-use super::{Device, platform};
 use super::pages::Pages;
+use super::{Device, platform};
 use crate::caps::Caps;
 use crate::error::Result;
 

@@ -59,7 +59,10 @@ fn upload_uniforms(device: &Device, dispatches: &[Dispatch]) -> Result<Vec<(wgpu
 impl Workspace {
     /// Whether `plan` needs no more than there is.
     pub fn holds(&self, plan: &Plan) -> bool {
-        self.0.iter().zip(plan.scratch_bytes()).all(|(pages, size)| size <= pages.as_ref().map_or(0, |pages| pages.size))
+        self.0
+            .iter()
+            .zip(plan.scratch_bytes())
+            .all(|(pages, size)| size <= pages.as_ref().map_or(0, |pages| pages.size))
     }
 
     fn grow_for(&mut self, device: &Device, plan: &Plan) -> Result<()> {
@@ -78,7 +81,9 @@ impl Program {
         workspace.grow_for(device, &plan)?;
         let bind = |Binding { storage, range }| match storage {
             Storage::Codebooks => Ok((device.codebooks.clone().ok_or(Error::NoCodebooks)?, range)),
-            Storage::Scratch(slot) => Ok(workspace.0[slot as usize].as_ref().ok_or(Error::ForeignTensor)?.binding(range)),
+            Storage::Scratch(slot) => {
+                Ok(workspace.0[slot as usize].as_ref().ok_or(Error::ForeignTensor)?.binding(range))
+            }
             _ => Ok(contents.buffer(storage)?.binding(range)),
         };
         let dispatches = plan.dispatches;
@@ -116,7 +121,8 @@ impl Program {
             let size = sizes[chunks.len().clamp(1, sizes.len()) - 1];
             let goes_alone = index + 1 == self.len() && chunks.len() > 1;
             work += step.work;
-            match chunks.last_mut().filter(|chunk| chunk.len() < size && work <= tuning::most_work(caps) && !goes_alone) {
+            match chunks.last_mut().filter(|chunk| chunk.len() < size && work <= tuning::most_work(caps) && !goes_alone)
+            {
                 Some(chunk) => chunk.end += 1,
                 None => {
                     chunks.push(index..index + 1);

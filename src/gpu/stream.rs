@@ -154,7 +154,8 @@ impl Stream {
             return profile.run(device, program);
         }
         let prerecorded = std::mem::take(&mut cached.prerecorded);
-        let chunks = if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS, &device.caps) } else { Vec::new() };
+        let chunks =
+            if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS, &device.caps) } else { Vec::new() };
         let count = prerecorded.len() + chunks.len();
         let recorded = chunks.into_iter().map(|steps| program.record(device, steps));
         for (index, commands) in prerecorded.into_iter().chain(recorded).enumerate() {

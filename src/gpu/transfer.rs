@@ -100,7 +100,13 @@ impl Device {
             for read in source.pieces(from.range(size)) {
                 for written in target.pieces(to.offset + read.part.start..to.offset + read.part.end) {
                     let (start, mut outbox) = (read.offset + written.part.start, self.outbox.lock());
-                    outbox.encoder().copy_buffer_to_buffer(read.buffer, start, written.buffer, written.offset, written.size());
+                    outbox.encoder().copy_buffer_to_buffer(
+                        read.buffer,
+                        start,
+                        written.buffer,
+                        written.offset,
+                        written.size(),
+                    );
                 }
             }
             return Ok(());

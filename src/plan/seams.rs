@@ -51,7 +51,9 @@ impl Plan<'_> {
             let to = clear_of_seams(used, end - start, self.caps);
             used = (to + end - start).next_multiple_of(ALIGNMENT);
             let mut is_written = false;
-            for (operand, _) in moved.operands.iter_mut().zip(&dispatch.key.operands).filter(|(_, key)| key.binding == index) {
+            for (operand, _) in
+                moved.operands.iter_mut().zip(&dispatch.key.operands).filter(|(_, key)| key.binding == index)
+            {
                 (operand.tensor.storage, operand.tensor.offset) = (BRIDGE, operand.tensor.offset - start + to);
                 is_written |= operand.written;
             }

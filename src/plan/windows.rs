@@ -139,7 +139,8 @@ pub fn chunks(tensor: &Tensor, axis: usize, caps: &Caps) -> impl Iterator<Item =
     while let Some(window) = pending.pop() {
         let start = window.of(tensor).offset;
         let bytes = window.shape[axis] * tensor.strides[axis];
-        let on_seam = bytes > bridge_bytes(caps) && window.shape[axis] > fewest && crosses(&(start..start + bytes), caps);
+        let on_seam =
+            bytes > bridge_bytes(caps) && window.shape[axis] > fewest && crosses(&(start..start + bytes), caps);
         if window.shape[axis] > 1 && (bytes > longest_span(caps) || on_seam) {
             pending.extend(window.halves(axis).into_iter().rev());
         } else {

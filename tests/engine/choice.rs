@@ -7,7 +7,13 @@ use wgpu::DeviceType::{Cpu, DiscreteGpu, IntegratedGpu};
 use wgpu::{AdapterInfo, Backend, DeviceType};
 
 fn adapter(name: &str, kind: DeviceType, api: Backend, model: u32, bus: &str) -> AdapterInfo {
-    AdapterInfo { name: name.into(), vendor: 1, device: model, device_pci_bus_id: bus.into(), ..AdapterInfo::new(kind, api) }
+    AdapterInfo {
+        name: name.into(),
+        vendor: 1,
+        device: model,
+        device_pci_bus_id: bus.into(),
+        ..AdapterInfo::new(kind, api)
+    }
 }
 
 fn card(api: Backend, bus: &str) -> AdapterInfo {

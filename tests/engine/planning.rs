@@ -76,7 +76,8 @@ fn bindings_obey_webgpu_and_the_device() {
         let layer = Layer::random(&mut rng);
         let device = rng.choice(devices::ALL).unwrap();
         let max_binding = device.max_binding.min(1 << rng.u32(18..30));
-        let caps = Caps { max_binding, max_buffer: (max_binding + rng.u64(..1 << 18)).next_multiple_of(ALIGNMENT), ..device };
+        let caps =
+            Caps { max_binding, max_buffer: (max_binding + rng.u64(..1 << 18)).next_multiple_of(ALIGNMENT), ..device };
         let graph = layer.build().placed(rng.choice([Reuse::AtOnce, Reuse::AfterGroups]).unwrap());
         let plan =
             Plan::of_graph(&graph, &caps, rng.bool()).unwrap_or_else(|error| panic!("{error}: {layer:?} {caps:?}"));
@@ -105,7 +106,9 @@ fn prompts_of_any_length_share_few_pipelines() {
         let mut keys = std::collections::HashSet::new();
         for tokens in 1..=512 {
             let graph = Layer { tokens, keys: 512, ..Layer::llama_8b() }.build().placed(Reuse::AfterGroups);
-            keys.extend(Plan::of_graph(&graph, &caps, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key));
+            keys.extend(
+                Plan::of_graph(&graph, &caps, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key),
+            );
         }
         assert!(keys.len() <= 80, "{} pipelines for {caps:?}", keys.len());
     }
