@@ -18,11 +18,11 @@ source "$ROOT/scripts/checks/runner.sh"
 source "$ROOT/scripts/checks/backend.sh"
 source "$ROOT/scripts/checks/robustness.sh"
 
-full='' prebuilt=''
+prebuilt=''
 while (($#)); do
     case $1 in
     -h | --help) usage && exit ;;
-    --full) full=yes ;;
+    --full) FULL=--full ;;
     --prebuilt) prebuilt=${2:?--prebuilt needs a folder} && shift ;;
     -*) die "unknown option $1; see --help" ;;
     *) SELECTED+=("$1") ;;
@@ -40,7 +40,7 @@ if [[ $prebuilt ]]; then
     export LD_LIBRARY_PATH=$BIN${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 else
     python_packages numpy
-    build_targets "${DEVICE_PROGRAMS[@]}" ${full:+"${FULL_DEVICE_PROGRAMS[@]}"}
+    build_targets "${DEVICE_PROGRAMS[@]}" ${FULL:+"${FULL_DEVICE_PROGRAMS[@]}"}
 fi
 export PYTHONPATH=$LIB GGML_WGPU_CACHE=$BUILD/pipelines
 device=$(describe_device)
@@ -50,7 +50,7 @@ write_synthetic_models
 
 device_checks
 robustness_checks
-if [[ $full ]]; then
+if [[ $FULL ]]; then
     full_device_checks
     full_robustness_checks
 fi

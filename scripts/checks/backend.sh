@@ -7,7 +7,8 @@ RECORD=()
 
 # in_tier best|baseline COMMAND...
 in_tier() {
-    [[ $1 == best ]] || export GGML_WGPU_TIER=$1
+    # Narrow vectors are quicker for lavapipe to compile, and the baseline tier cannot tell.
+    [[ $1 == best ]] || export GGML_WGPU_TIER=$1 LP_NATIVE_VECTOR_WIDTH=128
     "${@:2}"
 }
 
@@ -54,18 +55,30 @@ every_kernel_ran() {
     [[ -z $missing ]] || die "no passing test ran these kernels: ${missing//$'\n'/ }"
 }
 
-# Those that suit any adapter.
+# synthetic_models TIER
+# Without --full the tiers share the models out, as lavapipe takes up to two minutes to compile one's kernels.
+synthetic_models() {
+    local models=("$SYNTHETIC_MODELS"/*.gguf)
+    if [[ -z $FULL && $1 == best ]]; then
+        models=("$SYNTHETIC_MODELS"/{llama-f16,llama-q4km,qwen3moe-f16,rwkv6qwen2-f16}.gguf)
+    elif [[ -z $FULL ]]; then
+        models=("$SYNTHETIC_MODELS"/{qwen2-merged-qkv-q5km,qwen3moe-q4km}.gguf)
+    fi
+    in_tier "$1" "$BIN/test-wgpu-synthetic-models" "${models[@]}"
+}
+
+# Those that suit any adapter. The longest start first.
 device_checks() {
     local tier name
     for tier in best baseline; do
+        check "synthetic models, $tier tier" synthetic_models $tier
         check "transfers, $tier tier" in_tier $tier "$BIN/test-wgpu-transfers"
-        check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights"
+        check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights" $FULL
         check "f16 overflow, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-overflow"
         check "attention, $tier tier" in_tier $tier "$BIN/test-wgpu-attention"
         for name in formats rare-ops recurrent-edges; do
             check "${name/-/ }, $tier tier" in_tier $tier "$BIN/test-wgpu-$name"
         done
-        check "synthetic models, $tier tier" in_tier $tier "$BIN/test-wgpu-synthetic-models" "$SYNTHETIC_MODELS"/*.gguf
     done
     check "test-backend-tensor" runs_on_device "$BIN/test-backend-tensor"
     check "test-backend-sched" runs_on_device "$BIN/test-backend-sched" -v

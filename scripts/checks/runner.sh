@@ -2,6 +2,8 @@
 # Runs checks side by side, and counts them.
 
 SELECTED=()
+# --full, or empty.
+FULL=''
 # Most of the time goes to compiling shaders, which takes one thread.
 JOBS=$(nproc)
 STARTED=0

@@ -157,7 +157,7 @@ fn run(group: u32, thread: u32) {
             coopStoreT(result, destination, score_pitch);
         }
 #endfor
-        subgroupBarrier();
+        workgroupBarrier();
         let own_quads = row * SCORE_PITCH + lane * SHARE / 4;
         var lane_scores: array<vec4<f32>, SHARE / 4>;
 #for is_clear in [true, false]
@@ -188,16 +188,15 @@ fn run(group: u32, thread: u32) {
         if raises && has_sums { stamps.rescale = stamp; }
         has_sums |= most > LOWEST;
 
-        workgroupBarrier();
         stage_v(values, stamp, thread);
-        // All subgroups go together, since some drivers make a barrier of any width wait for the whole workgroup.
+        workgroupBarrier();
         if stamps.rescale == stamp {
 #for d in range(value_slices)
             {
                 let before = sums{{ d }};
-                subgroupBarrier();
+                workgroupBarrier();
                 coopStoreT(before, own_scores, score_pitch);
-                subgroupBarrier();
+                workgroupBarrier();
                 for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
 #if caps.scalar_tiles
                     scores[row * SCORE_PITCH + quad] = to_tile_f32(from_tile(scores[row * SCORE_PITCH + quad]) * decay);
@@ -205,12 +204,11 @@ fn run(group: u32, thread: u32) {
                     scores[row * SCORE_PITCH + quad] *= decay;
 #endif
                 }
-                subgroupBarrier();
+                workgroupBarrier();
                 sums{{ d }} = coopLoadT<Accumulator>(own_scores, score_pitch);
             }
 #endfor
         }
-        workgroupBarrier();
 #for j in range(rows // side)
         let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4]{{ quad_start }}, WEIGHT_PITCH{{ per_quad }});
 #for d in range(value_slices)
@@ -223,9 +221,9 @@ fn run(group: u32, thread: u32) {
 #for d in range(value_slices)
     {
         let result = sums{{ d }};
-        subgroupBarrier();
+        workgroupBarrier();
         coopStoreT(result, own_scores, score_pitch);
-        subgroupBarrier();
+        workgroupBarrier();
         for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
             let column = {{ d }} * SIDE + quad * 4;
             if rank < queries && column < VALUE_SIZE {

@@ -87,8 +87,10 @@ fn store_block(place: Place, quad: u32, slot: u32, held: mat4x4<f32>) {
     let block = {{ "held" if by_keys else "transpose(held)" }};
 #for i in range(4)
     if at.y + {{ i }} < ROWS {
-        let row = states_offset(vec4(0, place.index.y * ROWS + at.y + {{ i }}, place.index.w, slot));
-        states_set_quad(row, at.x, ROW_LENGTH, block[{{ i }}]);
+        let row = vec4(0, place.index.y * ROWS + at.y + {{ i }}, place.index.w, slot);
+#for n in ["states", "cache"] if n in operands
+        {{ n }}_set_quad({{ n }}_offset(row), at.x, ROW_LENGTH, block[{{ i }}]);
+#endfor
     }
 #endfor
 }

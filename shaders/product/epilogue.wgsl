@@ -1,5 +1,8 @@
-// Turns the sums of a task of segment {{ s }} into results: addends, then a gate or a rotation, then the store.
+// Turns the sums of a task of segment {{ s }} into results: addends, a gate or a rotation, a chain, and the store.
 #set rotated = options["rope" ~ s]
+#set chained = options["steps" ~ (2 * s + 1)]
+{{ chain(2 * s, 2) if gated else "" }}
+{{ chain(2 * s + 1, 3) if chained else "" }}
 
 fn tasks{{ s }}() -> u32 { return {{ "p.rows" ~ s if gated else "(p.rows" ~ s ~ " + 1) / 2" }}; }
 
@@ -29,6 +32,12 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
 #endif
     }
 #endfor
+#for name in ["operand_a", "operand_b"] if name ~ s in operands
+    {
+        let row = {{ name ~ s }}_offset(vec4(0, site.place));
+        extras.{{ name }} = vec2({{ name ~ s }}_get(row + rows.x), {{ name ~ s }}_get(row + rows.y));
+    }
+#endfor
 #if "gain" ~ s in operands
     extras.gain = vec2(gain{{ s }}_get(rows.x % p.head_size), gain{{ s }}_get(rows.y % p.head_size));
 #endif
@@ -49,14 +58,20 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
 // `values` already hold the addends.
 fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
     if !extras.stored { return; }
-#if gated
-    let a = values.x;
-    let b = values.y;
-    dst{{ s }}_set(extras.dst_row + task, {{ options["glu" ~ s] }});
-#else
     let rows = task_rows{{ s }}(task);
+#if gated
+    let results = vec2(chain{{ 2 * s }}(values.x, values.y)[0]);
+#else
     let results = {{ "rotate(values, extras.rotation)" if rotated else "values" }};
-    dst{{ s }}_set(extras.dst_row + rows.x, results.x);
-    if rows.y != rows.x { dst{{ s }}_set(extras.dst_row + rows.y, results.y); }
 #endif
+#for side in ("x" if gated else "xy")
+    if {{ "true" if loop.first else "rows.y != rows.x" }} {
+#if chained
+        let result = chain{{ 2 * s + 1 }}(results.{{ side }}, extras.operand_a.{{ side }}, extras.operand_b.{{ side }})[{{ chained - 1 }}];
+#else
+        let result = results.{{ side }};
+#endif
+        dst{{ s }}_set(extras.dst_row + rows.{{ side }}, result);
+    }
+#endfor
 }

@@ -27,7 +27,7 @@ fn share_squares(share: Share) -> f32 {
 
 fn share_values(share: Share) -> Quads {
 #if "norm_weight" in operands
-    return array({% for i in range(share) %}share.x[{{ i }}] * share.weight[{{ i }}], {% endfor %});
+    return Quads({% for i in range(share) %}share.x[{{ i }}] * share.weight[{{ i }}], {% endfor %});
 #else
     return share.x;
 #endif

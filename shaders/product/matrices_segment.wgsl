@@ -66,7 +66,6 @@ fn run{{ s }}(group: u32, thread: u32) {
 
     // A matrix's elements can be reached only through memory.
 #set per_lane = caps.matrix * caps.matrix // 2 // caps.subgroup
-#set barrier = "workgroupBarrier();" if depth_subgroups > 1 else "subgroupBarrier();"
     let own = subgroup * SIDE * SIDE;
     let lane = thread % SUBGROUP;
     for (var index = 0u; index < {{ down * across }}; index++) {
@@ -79,7 +78,7 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
         let destination = &results[own];
         let stride = SIDE;
-        {{ barrier }}
+        workgroupBarrier();
         switch index {
 #for j in range(across)
 #for i in range(down)
@@ -87,7 +86,7 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
 #endfor
         }
-        {{ barrier }}
+        workgroupBarrier();
 #for e in range(per_lane)
         if column{{ e }}.exists && task < tasks{{ s }}() && subgroup < COVER {
             var sums = vec2(0.0);

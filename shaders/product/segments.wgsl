@@ -1,16 +1,20 @@
 // A product has one segment for each matrix, or gated pair of matrices, that meets the same input.
 // Its unit of work is a task: two rows, whose sums the epilogue turns into results.
 // A kernel includes this file, having set `segment_body` to a template that defines `run<s>(group, thread)`.
+#from "lib/chain.wgsl" import chain
 #include "lib/math.wgsl"
 #if "positions" in operands
 #include "lib/rope.wgsl"
 #endif
 
 // What the epilogue reads from memory, so that the loads can be issued before the sums are known.
-struct Extras { addend: vec2<f32>, gain: vec2<f32>, rotation: vec2<f32>, dst_row: u32, stored: bool }
+struct Extras {
+    addend: vec2<f32>, gain: vec2<f32>, rotation: vec2<f32>, operand_a: vec2<f32>, operand_b: vec2<f32>,
+    dst_row: u32, stored: bool,
+}
 
 #for s in range(segments)
-#set gated = options["glu" ~ s] != ""
+#set gated = options["steps" ~ 2 * s] > 0
 #set first = "first" ~ s
 #set second = "second" ~ s if gated else first
 #include "product/epilogue.wgsl"

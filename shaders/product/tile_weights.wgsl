@@ -55,7 +55,7 @@ fn fetch_weights{{ s }}(rows: Rows{{ s }}, step: u32, thread: u32) -> Fetched{{ 
 
 fn decode_weights{{ s }}(raw: array<Raw, {{ turns }}>, step: u32, round: u32, thread: u32) -> Decoded{{ s }} {
     let unit = item_unit{{ s }}(step, round, thread);
-    return array({% for t in range(turns) %}{{ first }}_{{ "halves" if uses_matrices else "values" }}(raw[{{ t }}], unit), {% endfor %});
+    return Decoded{{ s }}({% for t in range(turns) %}{{ first }}_{{ "halves" if uses_matrices else "values" }}(raw[{{ t }}], unit), {% endfor %});
 }
 
 fn stage_weights{{ s }}(decoded: Decoded{{ s }}, thread: u32) {

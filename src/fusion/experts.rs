@@ -3,7 +3,7 @@
 use super::{Group, partner, shows};
 use crate::graph::format::F32;
 use crate::graph::{NodeRef, Tensor};
-use crate::ops::elementwise::Formula;
+use crate::ops::formula::Formula;
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
 
 /// Walks along the nodes, taking those that continue a pattern.

@@ -4,9 +4,11 @@
 //! lands on memory still being read is checked by the plan, launch by launch. A group that fails either check gives
 //! way to a shorter one, and in the end to single ops.
 
+mod chain;
 mod experts;
 mod norm;
 mod product;
+mod recurrence;
 
 use crate::graph::{Graph, NodeId, NodeRef, Storage};
 use crate::plan::{Plan, Planned};
@@ -17,11 +19,13 @@ pub struct Rule {
     find: fn(&[NodeRef]) -> Vec<Group>,
 }
 
-pub const RULES: [Rule; 4] = [
+pub const RULES: [Rule; 6] = [
     Rule { name: "product", find: product::find },
     Rule { name: "routing", find: experts::find_routing },
     Rule { name: "expert_sum", find: experts::find_sum },
     Rule { name: "norm", find: norm::find },
+    Rule { name: "chain", find: chain::find },
+    Rule { name: "recurrence", find: recurrence::find },
 ];
 
 type Lower = Box<dyn Fn(&mut Plan) -> Planned>;
@@ -55,11 +59,29 @@ pub(crate) fn groups<'a>(nodes: &'a [NodeRef]) -> impl Iterator<Item = (usize, G
     found.into_iter().filter(|(_, group)| {
         let members = &nodes[..group.len];
         members.iter().filter(|node| group.elided.contains(&node.id)).all(|&node| is_private(node, members))
+            && !(1..members.len()).any(|index| reads_overwritten(members[index], &members[..index]))
     })
 }
 
-/// Whether only `members` can tell what `value` holds.
+/// Whether `node` reads, by an older name, memory that one of the `earlier` members has changed in place.
+fn reads_overwritten(node: NodeRef, earlier: &[NodeRef]) -> bool {
+    let in_place = || earlier.iter().filter(|member| member.owner.is_some());
+    let overlaps = |source: NodeRef, member: &NodeRef| {
+        source.memory_owner() == member.memory_owner() && source.tensor.overlaps(&member.tensor)
+    };
+    node.all_sources().any(|source| {
+        in_place().rfind(|member| overlaps(source, member)).is_some_and(|&latest| source.producer() != latest)
+    })
+}
+
+/// Whether only `members` can tell what `value` holds. The result of an op in place also shows under older names.
 fn is_private(value: NodeRef, members: &[NodeRef]) -> bool {
+    let earlier = members.iter().copied().take_while(|&member| member != value);
+    let mut sharers = earlier.filter(|member| member.memory_owner() == value.memory_owner()).chain([value]);
+    members.contains(&value.memory_owner()) && sharers.all(|sharer| is_used_only_by(sharer, members))
+}
+
+fn is_used_only_by(value: NodeRef, members: &[NodeRef]) -> bool {
     let sources = || members.iter().flat_map(|member| member.all_sources());
     let mut names: Vec<_> =
         sources().filter(|source| source.producer() == value).flat_map(NodeRef::view_chain).collect();
@@ -70,7 +92,7 @@ fn is_private(value: NodeRef, members: &[NodeRef]) -> bool {
         let views = names.iter().filter(|view| **view != value && view.source(0) == *name);
         sources().filter(|source| source == name).count() + views.count()
     };
-    members.contains(&value.memory_owner()) && names.iter().all(|name| name.uses == Some(uses_here(name) as u32))
+    names.iter().all(|name| name.uses == Some(uses_here(name) as u32))
 }
 
 /// Whether a source's values exist before the group runs.

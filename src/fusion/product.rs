@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{Group, is_outside, is_private, partner, shows};
 use crate::graph::format::F32;
-use crate::graph::{NodeId, NodeRef, Tensor};
-use crate::ops::elementwise::{Formula, gate_inputs};
+use crate::graph::{NodeId, NodeRef, Shape, Tensor};
+use crate::ops::formula::{Formula, Value, elementwise, gate_inputs};
 use crate::ops::product::{Addend, InputNorm, Product, Segment};
 use crate::ops::rope::Rope;
 
@@ -26,7 +26,9 @@ struct Growing<'a, 'g> {
 }
 
 pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
-    let steps = std::iter::successors(Growing::start(nodes), |growing| growing.clone().grow());
+    let steps = std::iter::successors(Growing::start(nodes), |growing| {
+        growing.clone().grow(Growing::special).or_else(|| growing.clone().grow(Growing::chained))
+    });
     steps.filter(|growing| growing.len > 1).map(Growing::into_group).collect()
 }
 
@@ -46,7 +48,7 @@ fn is_product(node: &NodeRef) -> bool {
 
 /// Whether nothing but addends has been applied to a segment's sums.
 fn is_linear(segment: &Segment) -> bool {
-    segment.gate.is_none() && segment.head_norm.is_none() && !segment.rotated
+    segment.gate.is_none() && segment.head_norm.is_none() && !segment.rotated && segment.chain.len() == 0
 }
 
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
@@ -86,20 +88,25 @@ impl<'a, 'g> Growing<'a, 'g> {
         Group::new(self.len, self.elided, move |plan| product.lower(plan))
     }
 
-    fn grow(mut self) -> Option<Self> {
-        let node = *self.nodes.get(self.len)?;
-        let mut segment = match node.op {
+    fn special(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        match node.op {
             "MUL_MAT" | "MUL_MAT_ID" => self.sibling(node),
             "ADD" | "ADD_ID" => self.addend(node),
             "RMS_NORM" => self.head_norm(node),
             "ROPE" => self.rope(node),
             "SET_ROWS" => self.cache_write(node),
             _ => self.gate(node),
-        }?;
+        }
+    }
+
+    /// `absorb` returns the segment whose values the next node stores.
+    fn grow(mut self, absorb: fn(&mut Self, NodeRef<'g>) -> Option<Segment>) -> Option<Self> {
+        let node = *self.nodes.get(self.len)?;
+        let mut segment = absorb(&mut self, node)?;
         let tip = self.nodes[self.len];
         if segment.slots.is_none() {
             segment.dst =
-                self.as_columns(&tip.tensor).filter(|dst| dst.format == F32 && dst.shape[0] == segment.rows())?;
+                self.as_columns(&tip.tensor).filter(|dst| dst.format.is_float() && dst.shape[0] == segment.rows())?;
         }
         self.product.segments.push(segment);
         self.tips.push(tip);
@@ -119,6 +126,10 @@ impl<'a, 'g> Growing<'a, 'g> {
             None
         } else if [heads, tokens, outer] == self.product.columns {
             Some(*tensor)
+        } else if tensor.is_contiguous() {
+            let [columns, batches, outer] = self.product.columns;
+            let (count, length) = (columns * batches * outer, tensor.len());
+            length.is_multiple_of(count).then(|| tensor.reshaped([length / count, columns, batches, outer]))
         } else {
             let whole_rows =
                 [tokens, outer, 1] == self.product.columns && outer == 1 && (heads == 1 || head == size * value);
@@ -136,7 +147,10 @@ impl<'a, 'g> Growing<'a, 'g> {
         let (index, rows) = self.product.segments.iter().enumerate().find_map(|(index, segment)| {
             let start = view.offset.checked_sub(segment.dst.offset)? / F32.bytes;
             let rows = start..start + view.shape[0];
-            let within = self.tips[index] == tip && segment.slots.is_none() && rows.end <= segment.rows();
+            let within = self.tips[index] == tip
+                && segment.slots.is_none()
+                && segment.dst.format == F32
+                && rows.end <= segment.rows();
             (within && segment.dst.slice(0, rows.clone()).coincides_with(&view)).then_some((index, rows))
         })?;
         self.elided.push(self.tips.remove(index).id);
@@ -163,8 +177,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let mut other = Product::of(node).ok()?;
         let weights = node.input(0);
         let same_sources = node.op == self.first.op && node.sources[1..] == self.first.sources[1..];
-        let independent = self.is_outside(node.source(0))
-            && !self.tips.iter().any(|tip| tip.op == "SET_ROWS" && tip.tensor.overlaps(&weights));
+        let independent = self.is_outside(node.source(0));
         self.matrices += 1;
         self.product.input_bits = self.product.input_bits.max(other.input_bits);
         let fits = weights.shape[2..] == self.first.input(0).shape[2..] && self.matrices <= MAX_MATRICES;
@@ -176,11 +189,16 @@ impl<'a, 'g> Growing<'a, 'g> {
         let own = usize::from(!by_expert && self.is_outside(node.source(0)));
         let (tensor, shape) = (node.input(1 - own), node.tensor.shape);
         let fits = match by_expert {
-            true => node.sources[2] == self.first.sources[2] && tensor.shape[1] == self.first.input(0).shape[2],
-            false => (1..4).all(|axis| [1, shape[axis]].contains(&tensor.shape[axis])),
+            true => {
+                let whole_rows =
+                    tensor.format.is_float() && tensor.has_contiguous_rows() && tensor.shape[0] == shape[0];
+                whole_rows
+                    && node.sources[2] == self.first.sources[2]
+                    && tensor.shape[1] == self.first.input(0).shape[2]
+            }
+            false => self.by_columns(&tensor, shape).is_some(),
         };
-        let whole_rows = tensor.format.is_float() && tensor.has_contiguous_rows() && tensor.shape[0] == shape[0];
-        if !fits || !whole_rows || !self.is_outside(node.source(1 - own)) || shape[1..] != self.product.columns {
+        if !fits || !self.is_outside(node.source(1 - own)) || shape[1..] != self.product.columns {
             return None;
         }
         let mut segment =
@@ -202,13 +220,41 @@ impl<'a, 'g> Growing<'a, 'g> {
         fits.then_some(first)
     }
 
+    /// Any elementwise op of one segment and of tensors from outside.
+    fn chained(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let (formula, inputs) = elementwise(node)?;
+        let own = inputs.iter().find(|input| !self.is_outside(input.source) && input.tensor.shape == input.fills)?;
+        let mut segment = self.take(own.source, &own.tensor)?;
+        let so_far = segment.chain.len().checked_sub(1).map_or(Value::Input(0), Value::Step);
+        let arguments = inputs.iter().map(|input| {
+            if !self.is_outside(input.source) {
+                return (input.source == own.source && input.tensor == own.tensor).then_some(so_far);
+            }
+            let operand = self.by_columns(&input.tensor, input.fills)?;
+            segment.operands.push(operand);
+            (segment.operands.len() <= Segment::MOST_OPERANDS).then_some(Value::Input(segment.operands.len()))
+        });
+        let arguments = arguments.collect::<Option<_>>()?;
+        segment.chain.push(formula, arguments).map(|()| segment)
+    }
+
+    /// A tensor of floats that repeats to fill `shape`, as a row for each column of the product or for many.
+    fn by_columns(&self, tensor: &Tensor, shape: Shape) -> Option<Tensor> {
+        let is_broadcast = tensor.shape[0] == shape[0]
+            && shape[1..] == self.product.columns
+            && (1..4).all(|axis| [1, shape[axis]].contains(&tensor.shape[axis]));
+        let rows = if tensor.shape == shape { self.as_columns(tensor) } else { is_broadcast.then_some(*tensor) };
+        rows.filter(|rows| rows.format.is_float() && rows.has_contiguous_rows())
+    }
+
     /// Takes the segment that an op over heads reads. All such ops must agree on the size of a head.
     fn take_heads(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         let [size, _, tokens, outer] = node.tensor.shape;
         let fits = [tokens, outer, 1] == self.product.columns
             && outer == 1
             && *self.product.head_size.get_or_insert(size) == size;
-        self.take_source(node, 0).filter(|segment| fits && segment.gate.is_none() && !segment.rotated)
+        self.take_source(node, 0)
+            .filter(|segment| fits && segment.gate.is_none() && !segment.rotated && segment.chain.len() == 0)
     }
 
     fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {

@@ -13,10 +13,8 @@ pub struct Capabilities {
     pub caps: Caps,
 }
 
-const MATRIX_FEATURES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
-    .union(Features::SHADER_F16)
-    .union(Features::SUBGROUP)
-    .union(Features::SUBGROUP_BARRIER);
+const MATRIX_FEATURES: Features =
+    Features::EXPERIMENTAL_COOPERATIVE_MATRIX.union(Features::SHADER_F16).union(Features::SUBGROUP);
 
 fn matrix_side(adapter: &wgpu::Adapter, info: &wgpu::AdapterInfo, features: Features) -> Option<u64> {
     let one_width = info.subgroup_min_size == info.subgroup_max_size;

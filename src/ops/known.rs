@@ -1,7 +1,7 @@
 //! The parameters that each op is known to have. ggml adds more between releases, also in the gaps between old ones,
 //! and always so that zero keeps the old meaning. So any other must be zero.
 
-use super::elementwise;
+use super::formula;
 
 pub fn is_known_param(op: &str, index: usize) -> bool {
     let count = match op {
@@ -22,7 +22,7 @@ pub fn is_known_param(op: &str, index: usize) -> bool {
         "PAD" => 9,
         "IM2COL_3D" => 10,
         "CONV_3D" => 12,
-        _ => return elementwise::has_param(op, index),
+        _ => return formula::has_param(op, index),
     };
     index < count
 }

@@ -3,11 +3,12 @@
 mod attention;
 pub mod copy;
 pub mod elementwise;
+pub mod formula;
 mod image;
 mod known;
 mod ordering;
 pub mod product;
-mod recurrent;
+pub mod recurrent;
 pub mod rope;
 pub mod rows;
 mod shaping;
@@ -47,8 +48,8 @@ const TRANSFORMER_OPS: &[Op] = &[
 
 static OPS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
     let families = [TRANSFORMER_OPS, image::OPS, ordering::OPS, recurrent::OPS, shaping::OPS, training::OPS];
-    let elementwise = elementwise::elementwise_ops()
-        .map(|name| -> Op { (name, elementwise::source_count(name), elementwise::lower) });
+    let elementwise =
+        formula::elementwise_ops().map(|name| -> Op { (name, formula::source_count(name), elementwise::lower) });
     families.into_iter().flatten().copied().chain(elementwise).map(|op| (op.0, op)).collect()
 });
 

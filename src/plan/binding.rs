@@ -147,7 +147,7 @@ pub fn bind(launch: &Launch, caps: &Caps) -> Result<Dispatch, Declined> {
     let mut words: Vec<(u64, bool)> = Vec::new();
     let is_fixed = |name: Name| launch.varying.is_some_and(|varying| !varying.contains(&name.0));
     for (name, param) in &params {
-        words.extend(param.words[..param.kind.words()].iter().map(|&word| (word, is_fixed(*name))));
+        words.extend(param.words[..param.kind.words()].iter().map(|&word| (word, is_fixed(*name) && !param.varies)));
     }
     words.push((launch.groups, false));
 

@@ -61,29 +61,37 @@ impl Operand {
 pub struct Param {
     pub kind: ParamType,
     pub words: [u64; 4],
+    /// Whether it stays a parameter in a specialised kernel.
+    pub varies: bool,
+}
+
+impl Param {
+    fn new(kind: ParamType, words: [u64; 4]) -> Self {
+        Self { kind, words, varies: false }
+    }
 }
 
 impl From<u64> for Param {
     fn from(value: u64) -> Self {
-        Self { kind: ParamType::U32(1), words: [value, 0, 0, 0] }
+        Self::new(ParamType::U32(1), [value, 0, 0, 0])
     }
 }
 
 impl From<f32> for Param {
     fn from(value: f32) -> Self {
-        Self { kind: ParamType::F32, words: [value.to_bits().into(), 0, 0, 0] }
+        Self::new(ParamType::F32, [value.to_bits().into(), 0, 0, 0])
     }
 }
 
 impl From<[u64; 2]> for Param {
     fn from([x, y]: [u64; 2]) -> Self {
-        Self { kind: ParamType::U32(2), words: [x, y, 0, 0] }
+        Self::new(ParamType::U32(2), [x, y, 0, 0])
     }
 }
 
 impl From<Shape> for Param {
     fn from(words: Shape) -> Self {
-        Self { kind: ParamType::U32(4), words }
+        Self::new(ParamType::U32(4), words)
     }
 }
 
@@ -134,6 +142,11 @@ impl Launch {
     pub fn param(&mut self, name: impl Into<Name>, value: impl Into<Param>) -> &mut Self {
         self.params.push((name.into(), value.into()));
         self
+    }
+
+    /// A parameter that is never compiled in.
+    pub fn varying_param(&mut self, name: impl Into<Name>, value: impl Into<Param>) -> &mut Self {
+        self.param(name, Param { varies: true, ..value.into() })
     }
 
     /// Compiles in every parameter and stride but those of the named parameters and operands. For launches that

@@ -11,7 +11,7 @@ pub(crate) mod windows;
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{Format, Graph, NodeRef, Scratch, Shape, Storage, Tensor};
-pub use crate::ops::elementwise::elementwise_ops;
+pub use crate::ops::formula::elementwise_ops;
 use crate::{fusion, ops};
 pub use binding::{ALIGNMENT, Binding, Dispatch};
 pub(crate) use launch::{Access, Launch};

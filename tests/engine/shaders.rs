@@ -1,6 +1,8 @@
 //! Every kind of kernel variant is valid WGSL that fits its device, and translates for each API.
 
 use std::collections::{BTreeSet, HashSet};
+use std::io::Write;
+use std::process::Command;
 
 use fastrand::Rng;
 use ggml_wgpu::caps::Caps;
@@ -105,6 +107,14 @@ fn reaches_tiles_through_scalars(module: &naga::Module, info: &ModuleInfo) -> bo
     })
 }
 
+/// naga can write invalid SPIR-V for valid WGSL, and drivers do not check.
+fn validate_spirv(words: &[u32]) -> Result<(), String> {
+    let mut file = tempfile::NamedTempFile::new().unwrap();
+    file.write_all(bytemuck::cast_slice(words)).unwrap();
+    let validator = Command::new("spirv-val").arg(file.path()).output().expect("scripts/test.sh provides spirv-val");
+    validator.status.success().then_some(()).ok_or(String::from_utf8_lossy(&validator.stderr).into_owned())
+}
+
 fn check(key: &Key, caps: &Caps) {
     let source = kernels::render(key, caps).unwrap();
     let module =
@@ -113,7 +123,7 @@ fn check(key: &Key, caps: &Caps) {
     allowed.set(Capabilities::SHADER_FLOAT16, caps.f16);
     allowed.set(Capabilities::SUBGROUP, caps.subgroup > 1);
     allowed.set(Capabilities::IMMEDIATES, caps.immediate_bytes > 0);
-    allowed.set(Capabilities::COOPERATIVE_MATRIX | Capabilities::SUBGROUP_BARRIER, caps.matrix.is_some());
+    allowed.set(Capabilities::COOPERATIVE_MATRIX, caps.matrix.is_some());
     let validated = Validator::new(ValidationFlags::all(), allowed).validate(&module);
     let info = validated.unwrap_or_else(|error| panic!("{}", error.emit_to_string(&source)));
 
@@ -125,7 +135,8 @@ fn check(key: &Key, caps: &Caps) {
     assert!(sizes.iter().map(|size| size.next_multiple_of(16)).sum::<u64>() <= caps.shared_bytes, "{key:?}");
 
     let options = spv::Options { lang_version: (1, 6), ..Default::default() };
-    spv::write_vec(&module, &info, &options, None).unwrap();
+    let words = spv::write_vec(&module, &info, &options, None).unwrap();
+    validate_spirv(&words).unwrap_or_else(|complaint| panic!("{complaint}{key:?}"));
     let uses_matrices = source.contains("enable wgpu_cooperative_matrix");
     if uses_matrices && !caps.scalar_tiles {
         assert!(sizes.iter().all(|size| size % 16 == 0), "a tile may be misaligned: {key:?}");

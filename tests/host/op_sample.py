@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -50,13 +51,14 @@ def select(program: Path, row: Row) -> str:
 
 def count_passes(program: Path, row: Row) -> int | str:
     """Return how many cases passed, or a report if one failed or none ran."""
+    started = time.monotonic()
     finished = run(program, "test", select(program, row), row.parameters)
     # test.sh reads the profile in here.
-    print(f"{finished.stderr}{row.ops} finished", flush=True)
+    print(f"{finished.stderr}{row.ops} took {time.monotonic() - started:.0f} s", flush=True)
     summary = re.search(r"(\d+)/\1 tests passed", finished.stdout)
     if summary and not finished.returncode:
         return int(summary[1])
-    failures = [line for line in finished.stdout.splitlines() if "FAIL" in line]
+    failures = [line for line in finished.stdout.splitlines() if "FAIL" in line or "VUID" in line]
     return "\n".join([f"ended with status {finished.returncode}", *(failures or finished.stderr.splitlines()[-5:])])
 
 

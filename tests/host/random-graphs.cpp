@@ -155,8 +155,17 @@ class RandomGraph {
         return ggml_concat(c, x, slice(x, axis, 0, below(2)), axis);
     }
 
+    // Several small ops in a row, any of which a later step may read.
+    ggml_tensor * chained(ggml_tensor * x) {
+        for (int64_t steps = 2 + below(3); steps > 0; steps--) {
+            x = graph.add(below(5) == 0 ? ggml_cont(c, x) : below(2) ? binary(x) : unary(x));
+            values.push_back(x);
+        }
+        return x;
+    }
+
     ggml_tensor * grow(ggml_tensor * x) {
-        switch (below(15)) {
+        switch (below(17)) {
             case 0:
             case 1: return random_slice(in_rows(x));
             case 2: return permuted(x);
@@ -171,6 +180,8 @@ class RandomGraph {
             case 11: return gathered(whole(x));
             case 12: return joined(in_rows(x));
             case 13: return (below(2) ? ggml_soft_max : ggml_soft_max_inplace)(c, whole(x));
+            case 14: return chained(in_rows(x));
+            case 15: return chained(product(in_rows(x), size()));
             default: return (below(2) ? ggml_scale : ggml_scale_inplace)(c, whole(x), -0.75);
         }
     }

@@ -37,7 +37,9 @@ SHAPES = {
     # which gives both little weight, and the one with coarser rounding has only 8 experts.
     "qwen3moe-f16": replace(EXPERTS, format="f16", experts=16, router_sigma=1 / 4),
     "qwen3moe-q4km": replace(EXPERTS, experts=8, router_sigma=1 / 16),
-    # The checks that run every model leave these out.
+}
+# The checks that run every model leave these out.
+SPECIAL_SHAPES = {
     "special/talking": replace(LLAMA, has_tokenizer=True),
     # 400 MB, with an output matrix of 200.
     "special/large-output": replace(LLAMA, format="f16", layers=1, embedding=1024, vocabulary=98000, sigma=1 / 32),
@@ -47,5 +49,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    for name, shape in SHAPES.items():
+    for name, shape in (SHAPES | SPECIAL_SHAPES).items():
         synth_gguf.write(folder / f"{name}.gguf", shape)

@@ -3,7 +3,7 @@
 mod tiled;
 mod vector;
 
-use super::elementwise::Formula;
+use super::formula::{Chain, Formula};
 use super::rope::Rope;
 use super::rows::Norm;
 use crate::graph::format::{F32, I32};
@@ -38,14 +38,20 @@ pub struct Segment {
     /// The weight and epsilon of an RMS norm over each head.
     pub head_norm: Option<(Tensor, f32)>,
     pub rotated: bool,
+    /// Its first input is the value so far, and the others are `operands`, which have whole rows.
+    pub chain: Chain,
+    pub operands: Vec<Tensor>,
     /// For each column, the row of `dst` that it goes to.
     pub slots: Option<Tensor>,
     pub dst: Tensor,
 }
 
 impl Segment {
+    pub const MOST_OPERANDS: usize = 2;
+
     pub fn plain(weights: Tensor, dst: Tensor) -> Self {
-        Self { weights, addends: [None; 2], gate: None, head_norm: None, rotated: false, slots: None, dst }
+        let (addends, gate, head_norm, rotated, chain, operands, slots) = Default::default();
+        Self { weights, addends, gate, head_norm, rotated, chain, operands, slots, dst }
     }
 
     fn matrices(&self) -> impl Iterator<Item = &Tensor> {
@@ -230,9 +236,11 @@ impl Product {
                     launch.option((by_expert, index), addend.by_expert);
                 }
             }
-            launch.option(("glu", index), segment.gate.as_ref().map_or("", |(_, formula)| formula.expression));
-            if let Some((_, formula)) = &segment.gate {
-                formula.add_params(launch);
+            let gate = segment.gate.clone().map(|(_, formula)| Chain::of(formula, 2));
+            gate.unwrap_or_default().add_to(launch, 2 * index);
+            segment.chain.add_to(launch, 2 * index + 1);
+            for (name, operand) in ["operand_a", "operand_b"].into_iter().zip(&segment.operands) {
+                launch.consumes((name, index), operand, Access::Values);
             }
             if let Some((gain, epsilon)) = &segment.head_norm {
                 launch.reads_list(("gain", index), gain, Access::Values).param(("head_epsilon", index), *epsilon);

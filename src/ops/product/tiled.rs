@@ -10,6 +10,7 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require
 #[rustfmt::skip]
 const VARYING: &[&str] = &[
     "columns", "batches", "column_tiles", "splits", "end", "rope_tokens", "ids", "x", "dst", "addend_a", "addend_b",
+    "operand_a", "operand_b",
 ];
 
 /// How subgroups share a tile on cooperative matrices.

@@ -8,19 +8,20 @@ use super::Op;
 use crate::graph::format::F32;
 use crate::graph::{NodeRef, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
+pub use recurrence::Recurrence;
 
 pub const OPS: &[Op] = &[
     ("DSV4_HC_COMB", 3, streams::mixing_matrices),
     ("DSV4_HC_POST", 4, streams::spread),
     ("DSV4_HC_PRE", 2, streams::gather),
-    ("GATED_DELTA_NET", 6, recurrence::delta_net),
-    ("GATED_LINEAR_ATTN", 5, recurrence::linear_attention),
+    ("GATED_DELTA_NET", 6, recurrence::lower),
+    ("GATED_LINEAR_ATTN", 5, recurrence::lower),
     ("LIGHTNING_INDEXER", 4, indexer::lower),
-    ("RWKV_WKV6", 6, recurrence::wkv6),
-    ("RWKV_WKV7", 7, recurrence::wkv7),
+    ("RWKV_WKV6", 6, recurrence::lower),
+    ("RWKV_WKV7", 7, recurrence::lower),
     ("SOLVE_TRI", 2, solve_triangular),
     ("SSM_CONV", 2, convolve),
-    ("SSM_SCAN", 7, recurrence::selective_scan),
+    ("SSM_SCAN", 7, recurrence::lower),
 ];
 
 /// The tokens that a thread of `shaders/kernels/ssm_conv.wgsl` computes.

@@ -11,6 +11,7 @@ namespace {
 
 std::string device_name = "WGPU0";
 std::string name_filter;
+bool full_run = false;
 int passed = 0;
 int failed = 0;
 std::mutex log_lock;
@@ -53,6 +54,10 @@ void on_threads(int count, const std::function<void(int)> & body) {
     }
 }
 
+bool is_full_run() {
+    return full_run;
+}
+
 bool was_logged(const std::string & part) {
     const std::lock_guard guard(log_lock);
     return case_log.find(part) != std::string::npos;
@@ -90,6 +95,8 @@ int main(int argc, char ** argv) {
             device_name = argv[++i];
         } else if (word == "--only" && i + 1 < argc) {
             name_filter = argv[++i];
+        } else if (word == "--full") {
+            full_run = true;
         } else {
             inputs.push_back(word);
         }

@@ -1,8 +1,9 @@
 // Runs the cases of a test program.
 //
-// usage: PROGRAM [--device NAME] [--only TEXT] [INPUT]...
+// usage: PROGRAM [--device NAME] [--only TEXT] [--full] [INPUT]...
 //
-// --device tries the cases on another backend; --only picks those whose name holds TEXT.
+// --device tries the cases on another backend; --only picks those whose name holds TEXT; --full adds cases whose
+// kernels take a software adapter long to compile.
 
 #pragma once
 
@@ -25,6 +26,8 @@ void run_case(const std::string & name, const std::function<void()> & body);
 
 // Runs `body` on `count` threads at once, and rethrows a failure.
 void on_threads(int count, const std::function<void(int)> & body);
+
+bool is_full_run();
 
 // Whether a message of this case holds `part`.
 bool was_logged(const std::string & part);
