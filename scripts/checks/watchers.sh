@@ -24,22 +24,21 @@ sanitised() {
     cp "$BIN"/{libggml-cpu.so,test-wgpu-{transfers,buffer-lifetimes,random-graphs,several-devices}} "$folder"
     export LD_LIBRARY_PATH=$BIN:$LD_LIBRARY_PATH GGML_BACKEND_PATH=$folder/libggml-wgpu-sanitised.so
     LD_PRELOAD="$(cc -print-file-name=libasan.so) libstdc++.so.6"
-    export LD_PRELOAD
+    export LD_PRELOAD LSAN_OPTIONS=suppressions=$DATA/foreign-leaks.txt
     "$folder/test-wgpu-transfers"
     "$folder/test-wgpu-buffer-lifetimes" --only four
     "$folder/test-wgpu-random-graphs" 0 3
     "$folder/test-wgpu-several-devices" "$SYNTHETIC_MODELS"/{llama,qwen3moe}-f16.gguf --only split
 }
 
-# subgroups_of LANES
-subgroups_of() {
-    export LP_NATIVE_VECTOR_WIDTH=$((32 * $1))
-    expect_output "subgroups of $1\b" "$BIN/llama-bench" --verbose --list-devices
+# At this width lavapipe has subgroups but no matrices, as most integrated cards do.
+narrow_subgroups() {
+    export LP_NATIVE_VECTOR_WIDTH=128
+    expect_output 'subgroups of 4$' "$BIN/llama-bench" --verbose --list-devices
     "$BIN/test-wgpu-subgroups"
 }
 
 watched_checks() {
     check "AddressSanitizer" sanitised
-    check "subgroups of 4" subgroups_of 4
-    check "subgroups of 16" subgroups_of 16
+    check "subgroups of 4" narrow_subgroups
 }

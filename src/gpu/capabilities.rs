@@ -46,6 +46,9 @@ impl Capabilities {
         wanted.set(Features::TIMESTAMP_QUERY, settings.profile);
         // No kernel depends on it, so every tier has it.
         wanted.set(Features::PIPELINE_CACHE, settings.cache.is_some());
+        let matrix = matrix_side(adapter, &info, adapter.features() & wanted);
+        // A driver may have the extension without the feature, and then refuses to open.
+        wanted.set(Features::EXPERIMENTAL_COOPERATIVE_MATRIX, matrix.is_some());
         let features = adapter.features() & wanted;
         // Asked of wgpu too, which then refuses whatever exceeds them.
         limits.max_buffer_size = limits.max_buffer_size.min(settings.limits.buffer.unwrap_or(u64::MAX));
@@ -54,7 +57,7 @@ impl Capabilities {
         let caps = Caps {
             f16: features.contains(Features::SHADER_F16),
             subgroup: if features.contains(Features::SUBGROUP) { info.subgroup_min_size.into() } else { 1 },
-            matrix: matrix_side(adapter, &info, features),
+            matrix,
             scalar_tiles: info.backend != wgpu::Backend::Vulkan,
             immediate_bytes: if features.contains(Features::IMMEDIATES) { limits.max_immediate_size.into() } else { 0 },
             max_threads: 1

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::platform::Instant;
+use super::platform::{Instant, block_on};
 
 /// A file that has grown beyond this is started afresh, since a driver never drops a kernel from it.
 const MOST_BYTES: usize = 64 << 20;
@@ -53,9 +53,15 @@ impl PipelineStore {
         let name = wgpu::util::pipeline_cache_key(adapter)?;
         let path = device.features().contains(wgpu::Features::PIPELINE_CACHE).then(|| folder.join(name))?;
         let data = load(&path);
-        let descriptor = wgpu::PipelineCacheDescriptor { label: None, data: data.as_deref(), fallback: true };
-        // SAFETY: the file is named for this adapter, and its checksum shows that it holds what `save` got from wgpu.
-        let cache = unsafe { device.create_pipeline_cache(&descriptor) };
+        let create = |data: Option<&[u8]>| {
+            // Despite the fallback, wgpu takes another card's data for an error.
+            let scope = device.push_error_scope(wgpu::ErrorFilter::Validation);
+            let descriptor = wgpu::PipelineCacheDescriptor { label: None, data, fallback: true };
+            // SAFETY: the checksum shows that the data is what `save` got from wgpu, which checks whose it is.
+            let cache = unsafe { device.create_pipeline_cache(&descriptor) };
+            block_on(scope.pop()).is_none().then_some(cache)
+        };
+        let cache = create(data.as_deref()).or_else(|| create(None))?;
         let saved_checksum = crc32fast::hash(&data.unwrap_or_default());
         Some(Self { cache, path, progress: Mutex::new(Progress { saved_checksum, ..Progress::default() }) })
     }

@@ -184,6 +184,22 @@ fn for_a_software_adapter() {
 }
 
 #[test]
+fn for_subgroups_of_any_width() {
+    for (subgroup, matrix) in [(8, None), (16, Some(8)), (16, Some(16)), (64, Some(16)), (64, None), (128, None)] {
+        let caps = Caps { subgroup, matrix, ..devices::DISCRETE };
+        let keys = [1, 3, 12, 40, 512].into_iter().flat_map(|tokens| {
+            let graph = Layer { tokens, keys: 1536, ..Layer::llama_8b() }.build().placed(Reuse::AfterGroups);
+            Plan::of_graph(&graph, &caps, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key)
+        });
+        for key in keys.collect::<HashSet<_>>() {
+            let in_whole_subgroups = !key.kernel.ends_with("_matrices") || key.threads.is_multiple_of(subgroup);
+            assert!(key.threads <= caps.max_threads && in_whole_subgroups, "{key:?}");
+            check(&key, &caps);
+        }
+    }
+}
+
+#[test]
 fn for_the_baseline_tier() {
     check_device(&Caps::BASELINE);
 }
