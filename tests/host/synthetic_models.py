@@ -40,7 +40,8 @@ SHAPES = {
 }
 # The checks that run every model leave these out.
 SPECIAL_SHAPES = {
-    "special/talking": replace(LLAMA, has_tokenizer=True),
+    # test-backend-sampler names token 3834.
+    "special/talking": replace(LLAMA, format="f16", has_tokenizer=True, vocabulary=4096),
     # 400 MB, with an output matrix of 200.
     "special/large-output": replace(LLAMA, format="f16", layers=1, embedding=1024, vocabulary=98000, sigma=1 / 32),
 }
