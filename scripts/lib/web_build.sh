@@ -48,7 +48,8 @@ build_web_engine() {
 build_web_host() {
     conda_packages emscripten emscripten=4.0.9
     local -x PATH=$CACHE/tools/emscripten/bin:$PATH EM_COMPILER_WRAPPER=ccache
-    step "Configuring llama.cpp for WebAssembly" emcmake cmake -S "$ROOT/web" -B "$WEB/host" -G Ninja \
+    # ggml's probe of the linker leaves an a.out in the working directory.
+    step "Configuring llama.cpp for WebAssembly" env -C "$WEB" emcmake cmake -S "$ROOT/web" -B "$WEB/host" -G Ninja \
         -DCMAKE_BUILD_TYPE=Release -DCMAKE_{C,CXX}_FLAGS_RELEASE='-O2 -DNDEBUG' -DEMSCRIPTEN_SYSTEM_PROCESSOR=wasm32 \
         -DGGML_WGPU_PYTHON="$PYTHON" -DENGINE_BYTES=$ENGINE_BYTES
     step "Building llama.cpp for WebAssembly" cmake --build "$WEB/host" --target host
