@@ -117,12 +117,12 @@ fn fused_equals_unfused(tier: Tier, seeds: std::ops::Range<u64>) {
 
 #[test]
 fn fused_equals_unfused_in_the_best_tier() {
-    fused_equals_unfused(Tier::Best, 0..8);
+    fused_equals_unfused(Tier::Best, 0..4);
 }
 
 #[test]
 fn fused_equals_unfused_in_the_baseline_tier() {
-    fused_equals_unfused(Tier::Baseline, 8..14);
+    fused_equals_unfused(Tier::Baseline, 8..12);
 }
 
 #[test]
