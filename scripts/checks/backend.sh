@@ -75,7 +75,7 @@ device_checks() {
         check "transfers, $tier tier" in_tier $tier "$BIN/test-wgpu-transfers"
         check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights" $FULL
         check "f16 overflow, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-overflow"
-        check "attention, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-attention"
+        check "attention, $tier tier" in_tier $tier "$BIN/test-wgpu-attention"
         for name in formats rare-ops recurrent-edges; do
             check "${name/-/ }, $tier tier" in_tier $tier "$BIN/test-wgpu-$name"
         done
