@@ -24,6 +24,8 @@ pack_whisper() {
     use_vulkan_sdk
     fetch_whisper
     prepare_whisper_model
+    # Its Vulkan backend looks for these headers and then does not use the path that it found.
+    local -x CPLUS_INCLUDE_PATH=$CACHE/tools/spirv-headers/include
     step "Configuring whisper.cpp" configure_whisper "$folder" module "${VULKAN_OPTIONS[@]}" \
         -DCMAKE_LIBRARY_OUTPUT_DIRECTORY="$folder/bin" -DCMAKE_BUILD_RPATH_USE_ORIGIN=ON
     step "Building whisper.cpp and both backends" cmake --build "$folder" --target whisper-{cli,bench,quantize}

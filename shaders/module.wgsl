@@ -51,6 +51,8 @@ fn opaque(bits: u32) -> u32 { return bits ^ (p.groups >> 31); }
 
 fn sum_of(v: vec4<f32>) -> f32 { return (v.x + v.y) + (v.z + v.w); }
 fn max_of(v: vec4<f32>) -> f32 { return max(max(v.x, v.y), max(v.z, v.w)); }
+// An instruction less than adding `dot`, which compilers may not regroup.
+fn add_dot(a: vec4<f32>, b: vec4<f32>, sum: f32) -> f32 { return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, sum)))); }
 
 #if browser
 #include "lib/browser.wgsl"

@@ -36,16 +36,24 @@ struct Stamps {
 var<workgroup> stamps: Stamps;
 const SHARE = ROWS / ROW_LANES;
 
-// Whether the mask is zero over a lane's share of a tile, as it mostly is over a long context.
-fn is_clear(row: u32, key: u32, end: u32) -> bool {
-#if "mask" not in operands
-    return key + SHARE <= end;
-#elif operands.mask.wide and lane_quads > 1
-    if key + SHARE > end { return false; }
-    return all(({% for i in range(lane_quads // 2) %}{{ " | " if i }}mask_vector((row + key) * 2 + {{ 16 * i }}){% endfor %}) == vec4(0u));
-#else
-    return false;
-#endif
+#set mask_vectors = lane_quads // 2 if "mask" in operands and operands.mask.wide else 0
+alias MaskBits = array<vec4<u32>, {{ [mask_vectors, 1]|max }}>;
+
+// The mask over a lane's share of a tile, or ones where that is not cheap to read.
+fn fetch_mask(row: u32, key: u32, end: u32) -> MaskBits {
+    var bits = MaskBits();
+    bits[0].x = u32({{ "key + SHARE > end" if mask_vectors or "mask" not in operands else "true" }});
+    if key + SHARE <= end {
+#for i in range(mask_vectors)
+        bits[{{ i }}] = mask_vector((row + key) * 2 + {{ 16 * i }});
+#endfor
+    }
+    return bits;
+}
+
+// Over a long context most of the mask is zero.
+fn is_clear(bits: MaskBits) -> bool {
+    return all((bits[0]{% for i in range(1, mask_vectors) %} | bits[{{ i }}]{% endfor %}) == vec4(0u));
 }
 
 {{ team_reduction("row_max", "f32", row_lanes, "max") }}
@@ -124,10 +132,14 @@ fn run(group: u32, thread: u32) {
     let start = index.y * p.split_keys;
     let end = min(start + p.split_keys, p.keys);
     var stamp = 0u;
+    // Few subgroups fit on a core, so each load is issued a product before it is needed.
+    var keys = fetch_k(start, cache, thread);
+    var next_clear = is_clear(fetch_mask(mask_start, start + lane * SHARE, end));
     for (var base = start; base < end; base += ROWS) {
         stamp++;
         let first_key = base + lane * SHARE;
-        let clear = is_clear(mask_start, first_key, end);
+        let clear = next_clear;
+        let next_mask = fetch_mask(mask_start, first_key + ROWS, end);
         if clear {
             stamps.share[lane] = stamp;
             stamps.any[stamp % 2] = stamp;
@@ -141,9 +153,13 @@ fn run(group: u32, thread: u32) {
             }
         }
         workgroupBarrier();
-        if stamps.any[stamp % 2] != stamp { continue; }
+        if stamps.any[stamp % 2] != stamp {
+            keys = fetch_k(base + ROWS, cache, thread);
+            next_clear = is_clear(next_mask);
+            continue;
+        }
 
-        stage_k(fetch_k(base, cache, thread), stamp, thread);
+        stage_k(keys, stamp, thread);
         let values = fetch_v(base, cache, thread);
         workgroupBarrier();
 #for j in range(rows // side)
@@ -157,6 +173,7 @@ fn run(group: u32, thread: u32) {
             coopStoreT(result, destination, score_pitch);
         }
 #endfor
+        next_clear = is_clear(next_mask);
         workgroupBarrier();
         let own_quads = row * SCORE_PITCH + lane * SHARE / 4;
         var lane_scores: array<vec4<f32>, SHARE / 4>;
@@ -189,6 +206,7 @@ fn run(group: u32, thread: u32) {
         has_sums |= most > LOWEST;
 
         stage_v(values, stamp, thread);
+        keys = fetch_k(base + ROWS, cache, thread);
         workgroupBarrier();
         if stamps.rescale == stamp {
 #for d in range(value_slices)

@@ -78,7 +78,7 @@ fn run(group: u32, thread: u32) {
         {
             let values = k_values(k{{ j }}_{{ t }}, lane + {{ t }} * LANES);
 #for h in range(heads)
-            dots{{ h }}[{{ j }}] += dot(values[0], q{{ h }}_{{ t }}_0) + dot(values[1], q{{ h }}_{{ t }}_1);
+            dots{{ h }}[{{ j }}] = add_dot(values[1], q{{ h }}_{{ t }}_1, add_dot(values[0], q{{ h }}_{{ t }}_0, dots{{ h }}[{{ j }}]));
 #endfor
         }
 #endfor

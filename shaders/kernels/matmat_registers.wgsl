@@ -16,9 +16,8 @@ fn stage_weight_quad(item: vec2<u32>, quad: u32, values: vec4<f32>) {
     weight_tile[tile_at(quad, item.y * (TILE_ROWS / 2) + item.x, TILE_ROWS)] = values;
 }
 
-fn multiply_add(a: vec4<f32>, b: vec4<f32>, x: vec4<f32>, sums: vec2<f32>) -> vec2<f32> {
-    return fma(vec2(a.w, b.w), x.ww, fma(vec2(a.z, b.z), x.zz, fma(vec2(a.y, b.y), x.yy, fma(vec2(a.x, b.x), x.xx, sums))));
-}
+// A thread's task and column in the square. Wide reads of workgroup memory go faster when neighbours share them.
+fn square_place(thread: u32) -> vec2<u32> { return vec2(thread / 2 % EDGE, thread / (2 * EDGE) * 2 + thread % 2); }
 
 #set segment_body = "product/registers_segment.wgsl"
 #include "product/segments.wgsl"

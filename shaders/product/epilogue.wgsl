@@ -55,6 +55,12 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
     return extras;
 }
 
+#if "gain" ~ s in operands
+fn head_gain{{ s }}(squares: f32, extras: Extras) -> vec2<f32> {
+    return inverseSqrt(squares / f32(p.head_size) + p.head_epsilon{{ s }}) * extras.gain;
+}
+#endif
+
 // `values` already hold the addends.
 fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
     if !extras.stored { return; }

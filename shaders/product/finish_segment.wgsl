@@ -12,7 +12,7 @@ fn run{{ s }}(group: u32, thread: u32) {
     }
 #endfor
 #if "gain" ~ s in operands
-    values *= inverseSqrt(head_sum(dot(values, values), thread) / f32(p.head_size) + p.head_epsilon{{ s }}) * extras.gain;
+    values *= head_gain{{ s }}(head_sum(dot(values, values), thread), extras);
 #endif
     if exists { store{{ s }}(index.x, values, extras); }
 }

@@ -33,11 +33,17 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
 
     let rows = item_rows{{ s }}(tile, thread);
+#if loads_ahead
+    var fetched = fetch_weights{{ s }}(rows, tile.first_step, thread);
+    var input0 = fetch_input{{ s }}(tile, tile.first_step, 0, thread);
+#endif
     for (var step = tile.first_step; step < tile.end_step; step++) {
+#if not loads_ahead
         let fetched = fetch_weights{{ s }}(rows, step, thread);
+#endif
 #for r in range(rounds)
 #set input_offset = r * round_depth % input_depth
-#if input_offset == 0
+#if input_offset == 0 and not (loads_ahead and loop.first)
         let input{{ r }} = fetch_input{{ s }}(tile, step, {{ r * round_depth // 4 }}, thread);
 #endif
         let decoded{{ r }} = decode_weights{{ s }}(fetched[{{ r }}], step, {{ r }}, thread);
@@ -46,6 +52,10 @@ fn run{{ s }}(group: u32, thread: u32) {
 #for t in range(input_turns) if input_offset == 0
         stage_input(input_item{{ s }}(thread, {{ t }}), input{{ r }}[{{ t }}]);
 #endfor
+#if loads_ahead and loop.last
+        input0 = fetch_input{{ s }}(tile, min(step + 1, tile.end_step - 1), 0, thread);
+        fetched = fetch_weights{{ s }}(rows, min(step + 1, tile.end_step - 1), thread);
+#endif
         workgroupBarrier();
 #for k in range(round_depth // caps.matrix // depth_subgroups)
         {

@@ -2,16 +2,16 @@
 #set parts = [weights.block // 32, 1]|max
 
 // Adds a unit of both rows. All but `start` is the same at every step, so the compiler works it out once.
-fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u32, fetched: Fetched) {
+fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, slot: u32, start: u32, unit: u32, fetched: Fetched) {
 #if form == "bytes"
     let pieces = {{ first }}_columns(unit) / 16;
     let a = {{ first }}_quants(fetched.a, unit);
     let b = {{ second }}_quants(fetched.b, unit);
-#for c in range(columns)
+#for c in range(outputs)
 #for run, side in [("low", "x"), ("high", "y")]
     {
-        let bytes = input_bytes(site, {{ c }}, start * 2, pieces.{{ side }});
-        let scales = input_scales(site, {{ c }}, start * 2, pieces.{{ side }});
+        let bytes = input_bytes(site, slot + {{ c }}, start * 2, pieces.{{ side }});
+        let scales = input_scales(site, slot + {{ c }}, start * 2, pieces.{{ side }});
         let dots = vec2(byte_dot(a.{{ run }}, bytes), byte_dot(b.{{ run }}, bytes)) * scales.x;
         (*sums)[{{ c }}] = fma(dots, vec2(a.scale.{{ side }}, b.scale.{{ side }}), (*sums)[{{ c }}]);
         (*sums)[{{ c }}] = fma(vec2(-scales.y), vec2(a.offset.{{ side }}, b.offset.{{ side }}), (*sums)[{{ c }}]);
@@ -22,11 +22,11 @@ fn accumulate{{ s }}(sums: ptr<function, Sums>, site: Site, start: u32, unit: u3
     let starts = {{ first }}_columns(unit) / 4;
     let a = {{ first }}_values(fetched.a, unit);
     let b = {{ second }}_values(fetched.b, unit);
-#for c in range(columns)
+#for c in range(outputs)
 #for i in range(2 * quads)
     {
-        let x = input_quad(site, {{ c }}, start * {{ 2 * quads }}, starts[{{ i // quads }}] + {{ i % quads }});
-        (*sums)[{{ c }}] += vec2(dot(a[{{ i }}], x), dot(b[{{ i }}], x));
+        let x = input_quad(site, slot + {{ c }}, start * {{ 2 * quads }}, starts[{{ i // quads }}] + {{ i % quads }});
+        (*sums)[{{ c }}] = vec2(add_dot(a[{{ i }}], x, (*sums)[{{ c }}].x), add_dot(b[{{ i }}], x, (*sums)[{{ c }}].y));
     }
 #endfor
 #endfor
@@ -44,49 +44,62 @@ fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
 }
 
 fn run{{ s }}(group: u32, thread: u32) {
-    // The tasks of each block of columns are dealt round `spread` workgroups.
+    // The tasks of each block of columns are dealt round `spread` workgroups: singly, or a head at a time.
+#set by_heads = "gain" ~ s in operands
     let spread = p.spread{{ s }};
 #if batched or column_blocks
     let blocks = vec4((p.columns + COLUMNS - 1) / COLUMNS, p.batches, 1);
     let site = site_at(coordinates(group / spread, blocks).xyz * vec3(COLUMNS, 1, 1));
-    var turn = group % spread;
+    var turn = group % spread{{ " * TEAMS" if by_heads }};
 #else
     let site = site_at(vec3(0u));
-    var turn = group;
+    var turn = group{{ " * TEAMS" if by_heads }};
 #endif
-    let lane = thread % LANES;
-    let column = min(lane % COLUMN_LANES, COLUMNS - 1);
+    let lane = thread % ROW_LANES;
+    let slot = thread % LANES / ROW_LANES;
+    let column = min(lane % COLUMN_LANES, OUTPUTS - 1);
+    let source = {{ "site_at(column_place(site, slot))" if mixed else "site" }};
     let tasks = tasks{{ s }}();
     let units = (p.depth + {{ 8 * quads - 1 }}) / {{ 8 * quads }};
-    let team_offset = thread / LANES * spread;
-    let turn_stride = spread * (THREADS / LANES);
+    let team_offset = thread / LANES{{ "" if by_heads else " * spread" }};
+    let turn_stride = spread * TEAMS;
 
 #if staged_pieces
     let early = begin_staging(site, thread);
 #endif
-    var rows = weight_rows{{ s }}(turn + team_offset, readable(site));
+#if mixed
+    let portion = mixture_get(mixture_offset(vec4(0, source.place)));
+#endif
+    var rows = weight_rows{{ s }}(turn + team_offset, readable(source));
     var fetched = fetch{{ s }}(rows, 0, lane);
     let factor = {{ "finish_staging(site, thread, early, column)" if staged_pieces else "input_factor(site, column)" }};
 
-    // A sum across a team that is wider than a subgroup has barriers, so all teams take as many turns as the first.
-    for (; turn{{ "" if lanes > caps.subgroup else " + team_offset" }} < tasks; turn += turn_stride) {
+    // A sum over more than a subgroup has barriers, so all teams take as many turns as the first.
+    for (; turn{{ "" if lanes > caps.subgroup or by_heads else " + team_offset" }} < tasks; turn += turn_stride) {
         let task = turn + team_offset;
         let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), site.matrix));
         // After its last task a team fetches that one's start again, which is in the cache.
-        let next_rows = weight_rows{{ s }}(select(task, task + turn_stride, task + turn_stride < tasks), readable(site));
+        let next_rows = weight_rows{{ s }}(select(task, task + turn_stride, task + turn_stride < tasks), readable(source));
         var sums = Sums();
         var start = 0u;
         loop {
-            if {{ "true" if whole_steps else "start + lane < units" }} { accumulate{{ s }}(&sums, site, start, lane, fetched); }
-            let is_last = start + LANES >= units;
+            if {{ "true" if whole_steps else "start + lane < units" }} { accumulate{{ s }}(&sums, site, min(slot, COLUMNS - 1), start, lane, fetched); }
+            let is_last = start + ROW_LANES >= units;
             rows = select(rows, next_rows, is_last);
-            fetched = fetch{{ s }}(rows, select(start + LANES, 0, is_last), lane);
+            fetched = fetch{{ s }}(rows, select(start + ROW_LANES, 0, is_last), lane);
             if is_last { break; }
-            start += LANES;
+            start += ROW_LANES;
         }
-        let own = column_totals(sums, thread);
-        if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) {
-            store{{ s }}(task, select(vec2(0.0), own * factor, has_matrix(site)) + extras.addend, extras);
-        }
+#if mixed
+        sums[0] = select(vec2(0.0), sums[0] * portion, slot < COLUMNS && has_matrix(source));
+        let values = column_totals(sums, thread) + extras.addend;
+        if thread % LANES == 0 && task < tasks { store{{ s }}(task, values, extras); }
+#else
+        var values = select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)) + extras.addend;
+#if by_heads
+        values *= head_gain{{ s }}(head_sum(select(0.0, dot(values, values), lane == 0), thread), extras);
+#endif
+        if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) { store{{ s }}(task, values, extras); }
+#endif
     }
 }

@@ -4,8 +4,8 @@
 
 fn run{{ s }}(group: u32, thread: u32) {
     let tile = tile_of(group);
-    let task_lane = thread % EDGE;
-    let column_lane = thread / EDGE;
+    let task_lane = square_place(thread).x;
+    let column_lane = square_place(thread).y;
     let quad = thread % (STEP / 4);
     let rows = item_rows{{ s }}(tile, thread);
 #for t in range(input_turns)
@@ -37,7 +37,7 @@ fn run{{ s }}(group: u32, thread: u32) {
 #for j in range(across)
             let x{{ j }} = input_tile[tile_at(k, column_lane, TILE_COLUMNS) + {{ j }} * EDGE];
 #for i in range(down)
-            sums{{ i }}_{{ j }} = multiply_add(a{{ i }}, b{{ i }}, x{{ j }}, sums{{ i }}_{{ j }});
+            sums{{ i }}_{{ j }} = vec2(add_dot(a{{ i }}, x{{ j }}, sums{{ i }}_{{ j }}.x), add_dot(b{{ i }}, x{{ j }}, sums{{ i }}_{{ j }}.y));
 #endfor
 #endfor
         }

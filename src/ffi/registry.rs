@@ -2,9 +2,11 @@
 //! while the process exits may crash.
 
 use std::ffi::CString;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use parking_lot::Mutex;
 
 use super::guard::{c_string, reported, set_last_error};
@@ -12,9 +14,11 @@ use super::host::ggml_wgpu_glue_codebook;
 use crate::error::Error;
 use crate::fusion::RULES;
 use crate::gpu::{Adapter, Fusion, adapters};
-use crate::graph::{NodeRef, codebook};
+use crate::graph::{Node, NodeRef, codebook};
 use crate::plan::Plan;
 use crate::settings::Settings;
+
+const MOST_ACCEPTED: usize = 1 << 15;
 
 pub struct Gpu {
     pub adapter: Adapter,
@@ -22,7 +26,8 @@ pub struct Gpu {
     pub name: CString,
     pub description: CString,
     pub pci_id: CString,
-    /// The refusals that have been logged. Hosts ask about the same op again and again.
+    /// Hosts ask about the same op again and again, so these keep the hashes of accepted ops, and the logged refusals.
+    accepted: Mutex<HashSet<u64>>,
     explained: Mutex<HashSet<String>>,
 }
 
@@ -50,6 +55,13 @@ fn host_table(name: &str) -> &'static [u8] {
     if data.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(data, size) } }
 }
 
+/// Covers all that planning a single op looks at.
+fn fingerprint(node: NodeRef) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    node.all_sources().chain([node]).for_each(|node| Node::hash(&node, &mut hasher));
+    hasher.finish()
+}
+
 impl Gpu {
     fn new(index: usize, mut adapter: Adapter) -> Self {
         adapter.codebooks = codebook::buffer_contents(host_table);
@@ -62,13 +74,24 @@ impl Gpu {
             description: c_string(&info.name),
             pci_id: c_string(&info.device_pci_bus_id.to_lowercase()),
             fusion: Arc::default(),
+            accepted: Mutex::default(),
             explained: Mutex::default(),
             adapter,
         }
     }
 
     pub fn accepts(&self, node: NodeRef) -> bool {
-        let Err(reason) = Plan::check(node, &self.adapter.caps) else { return true };
+        let (hash, mut accepted) = (fingerprint(node), self.accepted.lock());
+        if accepted.contains(&hash) {
+            return true;
+        }
+        let Err(reason) = Plan::check(node, &self.adapter.caps) else {
+            if accepted.len() == MOST_ACCEPTED {
+                accepted.clear();
+            }
+            accepted.insert(hash);
+            return true;
+        };
         let message = format!("declines {}: {reason}", node.op);
         if self.explained.lock().insert(message.clone()) {
             log::debug!("{message}");

@@ -9,11 +9,10 @@ use crate::ops::formula::{Chain, Input, Value, elementwise};
 /// Whether each value of `input` is the one of `step` that the same thread has just computed.
 fn follows(input: &Input, step: NodeRef) -> bool {
     let (view, whole) = (&input.tensor, &step.tensor);
-    let flat = view.is_contiguous() && whole.is_contiguous() && view.span() == whole.span();
     input.source.producer() == step
         && whole.format == F32
         && view.shape == input.fills
-        && (flat || view.coincides_with(whole))
+        && (view.flattens_like(whole) || view.coincides_with(whole))
 }
 
 fn extend(map: &mut Map, earlier: &[NodeRef], node: NodeRef) -> Option<()> {

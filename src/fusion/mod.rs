@@ -5,10 +5,12 @@
 //! way to a shorter one, and in the end to single ops.
 
 mod chain;
-mod experts;
+mod cursor;
+mod expert_sum;
 mod norm;
 mod product;
 mod recurrence;
+mod routing;
 
 use crate::graph::{Graph, NodeId, NodeRef, Storage};
 use crate::plan::{Plan, Planned};
@@ -21,8 +23,8 @@ pub struct Rule {
 
 pub const RULES: [Rule; 6] = [
     Rule { name: "product", find: product::find },
-    Rule { name: "routing", find: experts::find_routing },
-    Rule { name: "expert_sum", find: experts::find_sum },
+    Rule { name: "routing", find: routing::find },
+    Rule { name: "expert_sum", find: expert_sum::find },
     Rule { name: "norm", find: norm::find },
     Rule { name: "chain", find: chain::find },
     Rule { name: "recurrence", find: recurrence::find },
@@ -102,9 +104,7 @@ fn is_outside(source: NodeRef, members: &[NodeRef]) -> bool {
 
 /// Whether `source` shows all of `value`, in its order.
 fn shows(source: NodeRef, value: NodeRef) -> bool {
-    let (view, whole) = (&source.tensor, &value.tensor);
-    source == value
-        || (source.producer() == value && view.is_contiguous() && whole.is_contiguous() && view.span() == whole.span())
+    source == value || (source.producer() == value && source.tensor.flattens_like(&value.tensor))
 }
 
 /// For an `op` of `value` and a tensor from outside the group, in either order, that tensor.

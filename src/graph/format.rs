@@ -1,5 +1,6 @@
 //! How values are stored. The bit layout of each quantised format is in `shaders/formats`.
 
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use super::codebook::{self, Codebook};
@@ -12,7 +13,7 @@ pub enum Kind {
     Unknown,
 }
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Format {
     /// As `ggml_type_name` has it.
     pub name: &'static str,
@@ -27,6 +28,12 @@ pub struct Format {
     /// The shader under `shaders/encoders` that writes this format.
     pub encoder: Option<&'static str>,
     pub codebook: Option<&'static Codebook>,
+}
+
+impl Hash for Format {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
 }
 
 /// Packing gathers the bodies of this many blocks, which aligns them all to 16 bytes.

@@ -15,7 +15,7 @@ pub const MAX_PARAMS: usize = 16;
 /// A position in [`Graph::nodes`].
 pub type NodeId = usize;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub struct Node {
     /// As `ggml_op_desc` has it: "MUL_MAT", "SILU", "SWIGLU".
     pub op: &'static str,

@@ -33,7 +33,7 @@ pub enum Storage {
     Unplaced(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tensor {
     pub format: &'static Format,
     pub shape: Shape,
@@ -110,6 +110,11 @@ impl Tensor {
     pub fn coincides_with(&self, other: &Self) -> bool {
         (self.storage, self.offset, self.format, self.shape) == (other.storage, other.offset, other.format, other.shape)
             && self.has_strides(other.strides, 4)
+    }
+
+    /// Whether both are contiguous over the same bytes, whatever their shapes.
+    pub fn flattens_like(&self, other: &Self) -> bool {
+        self.is_contiguous() && other.is_contiguous() && self.span() == other.span()
     }
 
     /// Whether every row starts at a multiple of `bytes`.

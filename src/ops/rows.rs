@@ -1,13 +1,17 @@
 //! Ops that work on whole rows.
 
+use crate::caps::Caps;
 use crate::graph::{NodeRef, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
 
 /// A launch with a team of threads for each row; see `shaders/lib/rows.wgsl`.
-pub fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access) -> Launch {
+pub fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access, caps: &Caps) -> Launch {
+    // A few long rows leave most cores idle, so each gets all the threads of one.
+    let few_and_long = src.rows() <= caps.cores && src.shape[0] > 8 * tuning::THREADS;
+    let threads = if few_and_long { caps.max_threads.min(tuning::MOST_THREADS) } else { tuning::THREADS };
     // Few sizes, as each is a pipeline.
-    let lanes = [8, 32].into_iter().find(|&lanes| src.shape[0] <= 16 * lanes).unwrap_or(tuning::THREADS);
-    let mut launch = Launch::new(kernel, tuning::THREADS);
+    let lanes = [8, 32].into_iter().find(|&lanes| src.shape[0] <= 16 * lanes).unwrap_or(threads);
+    let mut launch = Launch::new(kernel, threads);
     launch.items(src.rows() * lanes).option("lanes", lanes).param("shape", src.shape);
     launch.consumes("src", src, Access::Quads).writes("dst", dst, access);
     launch
@@ -45,7 +49,7 @@ impl Norm {
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         require(self.src.format.is_float(), "it takes only floats")?;
         plan.in_windows(self.dst.shape, 1, |plan, window| {
-            let mut launch = by_rows("norm", &window.of(&self.src), &window.of(&self.dst), Access::Quads);
+            let mut launch = by_rows("norm", &window.of(&self.src), &window.of(&self.dst), Access::Quads, plan.caps);
             for (name, shape, tensor) in [("weight", "weight_shape", self.weight), ("bias", "bias_shape", self.bias)] {
                 if let Some(tensor) = tensor {
                     let tensor = window.of_repeated(&tensor, 1..4)?;
@@ -70,7 +74,7 @@ pub fn scaled_sums(plan: &mut Plan, src: &Tensor, scale: f32, dst: &Tensor) -> P
     require(src.format.is_float(), "it takes only floats")?;
     plan.in_windows(src.shape, 1, |plan, window| {
         let dst = window.along(dst, 1..4);
-        plan.launch(by_rows("sum_rows", &window.of(src), &dst, Access::Values).param("scale", scale))
+        plan.launch(by_rows("sum_rows", &window.of(src), &dst, Access::Values, plan.caps).param("scale", scale))
     })
 }
 
@@ -83,7 +87,7 @@ pub fn soft_max(plan: &mut Plan, node: NodeRef) -> Planned {
     let src = node.input(0);
     require(src.format.is_float(), "it takes only floats")?;
     plan.in_windows(src.shape, 1, |plan, window| {
-        let mut launch = by_rows("soft_max", &window.of(&src), &window.of(&node.tensor), Access::Quads);
+        let mut launch = by_rows("soft_max", &window.of(&src), &window.of(&node.tensor), Access::Quads, plan.caps);
         add_alibi(launch.param("scale", node.float_param(0)), node.float_param(1), src.shape[2], window.origin[2]);
         if let Some(mask) = node.optional_input(1) {
             let mask = window.of_repeated(&mask, 1..4)?;

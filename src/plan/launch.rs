@@ -111,7 +111,8 @@ pub struct Launch {
 
 impl Launch {
     pub fn new(kernel: &'static str, threads: u64) -> Self {
-        let (options, params, operands) = Default::default();
+        // Room for most launches: growing these was a good part of planning.
+        let (options, params, operands) = (Vec::with_capacity(16), Vec::with_capacity(12), Vec::with_capacity(6));
         Self { kernel, threads, groups: 1, work: 0, options, params, operands, varying: None, last_axis: 3 }
     }
 

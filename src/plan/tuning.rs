@@ -4,6 +4,8 @@ use crate::caps::Caps;
 
 /// The workgroup of kernels that have no reason for another.
 pub const THREADS: u64 = 256;
+/// That of kernels with fewer workgroups than there are cores.
+pub const MOST_THREADS: u64 = 1024;
 
 /// What a workgroup rearranges when weights are packed.
 pub const REPACK_BYTES: u64 = 8 << 10;
@@ -34,6 +36,8 @@ pub const MATVEC_THREADS: u64 = 1024;
 pub const MATVEC_BLOCK: u64 = 4;
 /// The most columns for which mat-vec beats tiles on matrices, and tiles in registers.
 pub const MATVEC_COLUMNS: [u64; 2] = [8, 24];
+/// With fewer heads than one for this many cores, giving each workgroup a head costs more than another dispatch.
+pub const CORES_PER_HEAD: u64 = 4;
 /// Until experts are chosen this often on average, grouping their columns saves too little reading.
 pub const MATVEC_EXPERT_COLUMNS: u64 = 2;
 

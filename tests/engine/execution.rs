@@ -126,6 +126,18 @@ fn fused_equals_unfused_in_the_baseline_tier() {
 }
 
 #[test]
+fn head_norms_and_mixtures_inside_products_equal_unfused() {
+    let adapter = adapter(Tier::Best);
+    let (formats, cache) = ([format("q8_0"); 2], format("f16"));
+    for tokens in [1, 3] {
+        let random = Layer::random(&mut Rng::with_seed(0));
+        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases: false, ..random };
+        let [actual, expected] = [true, false].map(|fused| run(&adapter, layer.build(), Reuse::AfterGroups, fused).0);
+        assert_close(&actual, &expected, &layer);
+    }
+}
+
+#[test]
 fn windows_and_pages_equal_whole_tensors() {
     let (whole, mut narrow) = (adapter(Tier::Best), adapter(Tier::Best));
     (narrow.caps.max_binding, narrow.caps.max_buffer) = (48 << 10, 77 << 10);

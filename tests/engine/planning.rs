@@ -23,6 +23,7 @@ fn a_decode_layer_takes_five_dispatches() {
         llama.clone(),
         Layer { biases: true, rope_mode: 2, ..llama.clone() },
         Layer { merged: true, gate: "GEGLU", ..llama.clone() },
+        Layer { head_norms: true, rope_mode: 2, ..llama.clone() },
         Layer { formats: [format("f16"); 2], ..llama },
     ] {
         assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec", "{layer:?}");
@@ -30,20 +31,27 @@ fn a_decode_layer_takes_five_dispatches() {
 }
 
 #[test]
-fn a_long_context_or_head_norms_add_one() {
+fn a_long_context_or_norms_over_few_heads_add_one() {
     let long = Layer { keys: 16384, ..Layer::llama_8b() };
     assert_eq!(kernels(long.build(), &DISCRETE), "matvec attention_vectors attention_merge matvec matvec matvec");
-    let normed = Layer { head_norms: true, ..Layer::llama_8b() };
+    let normed = Layer { head_norms: true, heads: 8, cache_heads: 2, ..Layer::llama_8b() };
     assert_eq!(kernels(normed.build(), &DISCRETE), "matvec finish attention_vectors matvec matvec matvec");
 }
 
 #[test]
 fn experts_are_routed_and_summed_on_the_device() {
     let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
-    assert_eq!(
-        kernels(layer.build(), &DISCRETE),
-        "matvec attention_vectors matvec matvec route matvec matvec expert_sum"
-    );
+    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec route matvec matvec");
+    let prompt = kernels(Layer { tokens: 256, ..layer }.build(), &DISCRETE);
+    assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
+}
+
+#[test]
+fn a_small_batch_takes_no_more_dispatches_than_one_token() {
+    for tokens in 2..=4 {
+        let layer = Layer { tokens, ..Layer::llama_8b() };
+        assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec");
+    }
 }
 
 #[test]

@@ -76,6 +76,8 @@ pub struct Product {
     pub input_bits: u32,
     /// The expert of each column, for an expert product.
     pub ids: Option<Tensor>,
+    /// A factor for each of a token's experts, whose results are then added up into one column.
+    pub mixture: Option<Tensor>,
     /// The id of the first expert that the weights hold.
     first_expert: u64,
     /// Whether its matrices are a model's, and whole, and so come in few shapes.
@@ -107,6 +109,7 @@ impl Product {
             norm: None,
             input_bits: 8,
             ids: None,
+            mixture: None,
             first_expert: 0,
             recurs: weights.is_weight,
             columns,
@@ -137,14 +140,20 @@ impl Product {
         self.ids.is_some() || self.columns[1] * self.columns[2] > 1
     }
 
+    fn has_head_norm(&self) -> bool {
+        self.segments.iter().any(|segment| segment.head_norm.is_some())
+    }
+
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         let tiling = (!vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
+        require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
         let multiply = |product: &Self, plan: &mut Plan| match &tiling {
             Some(tiling) => tiling.lower(product, plan),
             None => vector::lower(product, plan),
         };
-        if splits == 1 && self.segments.iter().all(|segment| segment.head_norm.is_none()) {
+        let holds_heads = || tiling.is_none() && vector::head_team(self, plan.caps).is_some();
+        if splits == 1 && (!self.has_head_norm() || holds_heads()) {
             return multiply(self, plan);
         }
 
@@ -162,7 +171,7 @@ impl Product {
     }
 
     fn finish(&self, plan: &mut Plan, sums: &Tensor, splits: u64) -> Planned {
-        let has_norm = self.segments.iter().any(|segment| segment.head_norm.is_some());
+        let has_norm = self.has_head_norm();
         let head_lanes = self.head_size.filter(|_| has_norm).map_or(0, |size| size / 2);
         require(!has_norm || tuning::THREADS.is_multiple_of(head_lanes), "a head does not divide a workgroup")?;
         let mut launch = self.launch("finish", tuning::THREADS);

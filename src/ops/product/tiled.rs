@@ -129,7 +129,7 @@ impl Tiling {
         require(8 * bins <= plan.caps.shared_bytes, "there are too many experts")?;
         let length = self.column_tiles(product) * (self.columns + 1);
         let lists = ScratchSpace::new(Scratch::Lists).tensor(I32, [length, 1, 1, 1]);
-        let mut launch = self.launch(product, "group_experts", plan.caps.max_threads.min(1024), None);
+        let mut launch = self.launch(product, "group_experts", plan.caps.max_threads.min(tuning::MOST_THREADS), None);
         plan.launch(launch.option("bins", bins).writes("lists", &lists, Access::Words))?;
         Ok(lists)
     }
@@ -171,7 +171,8 @@ impl Tiling {
             launch
                 .option("column_subgroups", matrices.column_subgroups)
                 .option("depth_subgroups", matrices.depth_subgroups);
-            launch.option("input_depth", matrices.input_depth);
+            // With more tiles on a core, they hide each other's waiting, and need the registers.
+            launch.option("input_depth", matrices.input_depth).option("loads_ahead", self.per_core <= 2);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             product.add_input(launch.option("run_quads", 1));

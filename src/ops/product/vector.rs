@@ -4,12 +4,14 @@ use super::{Product, Segment};
 use crate::caps::Caps;
 use crate::graph::format::{F32, I32};
 use crate::graph::{Scratch, Tensor};
-use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, tuning};
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
 
 /// The values in a piece of the input.
 const PIECE: u64 = 16;
 /// Workgroup memory for the input comes in multiples of this many pieces, which bounds the number of pipelines.
 const PIECE_BUCKET: u64 = 128;
+/// A team reads whole blocks, and the largest have this many units.
+const LEAST_LANES: u64 = 8;
 
 pub fn suits(product: &Product, caps: &Caps) -> bool {
     let [columns, tokens, _] = product.columns;
@@ -24,16 +26,36 @@ fn unit(matrix: &Tensor) -> u64 {
     if matrix.format.is_quant() { 32 } else { 8 }
 }
 
-/// The threads that share a task.
-fn team_size(product: &Product, caps: &Caps, blocks: u64, threads: u64, all_threads: u64) -> u64 {
+fn workgroup_size(caps: &Caps) -> u64 {
+    caps.max_threads.min(tuning::MATVEC_THREADS)
+}
+
+/// The size of team at which a workgroup takes one head at a time, if there are heads enough to busy the device.
+pub fn head_team(product: &Product, caps: &Caps) -> Option<u64> {
+    let size = product.head_size.filter(|size| product.has_head_norm() && size.is_power_of_two())?;
+    let heads = product.segments.iter().map(Segment::rows).sum::<u64>() / size;
+    let lanes = workgroup_size(caps) / (size / 2);
+    (product.columns[0] == 1 && lanes >= LEAST_LANES && heads * tuning::CORES_PER_HEAD >= caps.cores).then_some(lanes)
+}
+
+/// The threads that share a pair of rows.
+fn team_size(product: &Product, caps: &Caps, blocks: u64, most: u64, all_threads: u64) -> u64 {
     let units = product.depth().div_ceil(product.matrices().map(unit).max().unwrap_or(1));
     let tasks = blocks * product.segments.iter().map(Segment::tasks).sum::<u64>();
     let below = |count: u64| 1 << count.max(1).ilog2();
     // The widest team within a subgroup that leaves few lanes idle at the end of a row.
     let wastes_little = |&lanes: &u64| 8 * units >= 7 * units.next_multiple_of(lanes);
-    let busy = [32, 16].into_iter().filter(|&lanes| lanes <= caps.subgroup).find(wastes_little).unwrap_or(8);
+    let busy = [32, 16].into_iter().filter(|&lanes| lanes <= caps.subgroup).find(wastes_little).unwrap_or(LEAST_LANES);
     // Too few tasks need wider teams to keep the device busy.
-    busy.max(below(all_threads / tasks).min(below(units))).min(threads)
+    busy.max(below(all_threads / tasks).min(below(units))).min(most)
+}
+
+/// The columns that share a reading of the weights. A second reading comes from the cache, and costs less than a
+/// dispatch that converts the input.
+fn block_columns(columns: u64, can_stage: impl Fn(u64) -> bool) -> u64 {
+    let fewest = columns.div_ceil(tuning::MATVEC_BLOCK);
+    let blocks = (fewest..=2).find(|&blocks| can_stage(columns.div_ceil(blocks))).unwrap_or(fewest);
+    columns.div_ceil(blocks)
 }
 
 /// Converts the input to bytes in a dispatch of its own, and lets `launch` read those.
@@ -46,7 +68,7 @@ fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Pla
         ("scales", space.tensor(F32, [2 * count, 1, 1, 1]), Access::Values),
         ("factors", space.tensor(F32, [columns, 1, 1, 1]), Access::Values),
     ];
-    let mut prepare = product.launch("prepare", plan.caps.max_threads.min(tuning::MATVEC_THREADS));
+    let mut prepare = product.launch("prepare", workgroup_size(plan.caps));
     product.add_input(prepare.groups(columns).option("form", "bytes"));
     for (name, tensor, access) in &outputs {
         prepare.writes(*name, tensor, *access);
@@ -58,16 +80,19 @@ fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Pla
 pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let caps = plan.caps;
     let [all_columns, batches, outer] = product.columns;
-    let columns =
-        if product.ids.is_some() { 1 } else { all_columns.div_ceil(all_columns.div_ceil(tuning::MATVEC_BLOCK)) };
-    let blocks = all_columns.div_ceil(columns) * batches * outer;
-    let threads = caps.max_threads.min(tuning::MATVEC_THREADS);
+    let threads = workgroup_size(caps);
+    // The experts of a mixture, which share a team.
+    let slots = if product.mixture.is_some() { all_columns } else { 1 };
+    let most_lanes = threads / slots.next_power_of_two();
+    require(most_lanes >= LEAST_LANES, "a mixture has more experts than a workgroup has room for")?;
+    let head_team = head_team(product, caps);
     let as_bytes = product.input_bits == 8 && product.matrices().all(|matrix| matrix.format.is_quant());
 
-    let pieces = product.depth().div_ceil(PIECE);
-    let room = pieces.next_multiple_of(PIECE_BUCKET);
-    let for_sums = 3 * 4 * threads / caps.subgroup + 64;
-    let staged = columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
+    let room = product.depth().div_ceil(PIECE).next_multiple_of(PIECE_BUCKET);
+    let for_sums = (3 + u64::from(head_team.is_some())) * 4 * threads / caps.subgroup + 64;
+    let can_stage = |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
+    let columns = if product.ids.is_some() { slots } else { block_columns(all_columns, can_stage) };
+    let (blocks, staged) = (all_columns.div_ceil(columns) * batches * outer, can_stage(columns));
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
     let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
     if product.norm.is_some() && !takes_norm {
@@ -75,10 +100,11 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     }
 
     let all_groups = caps.cores * tuning::MATVEC_THREADS / threads - u64::from(kept.is_some());
-    let lanes = team_size(product, caps, blocks, threads, all_groups * threads);
+    let lanes = head_team.unwrap_or_else(|| team_size(product, caps, blocks * slots, most_lanes, all_groups * threads));
     let mut launch = product.launch("matvec", threads);
     launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
-    launch.option("lanes", lanes).option("columns", columns);
+    launch.option("lanes", lanes * slots.next_power_of_two()).option("row_lanes", lanes).option("columns", columns);
+    launch.option("has_head_norm", head_team.is_some());
     launch.option("whole_steps", product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes)));
     launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
     if staged {
@@ -98,13 +124,17 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
         prepare_bytes(product, plan, &mut launch)?;
     }
     product.add_weights(&mut launch);
+    if let Some(mixture) = &product.mixture {
+        launch.reads("mixture", mixture, Access::Values);
+    }
 
     // Each segment gets workgroups in proportion to its bytes.
     let bytes = |segment: &Segment| segment.matrices().map(|matrix| matrix.bytes()).sum::<u64>();
     let (mut groups_left, mut bytes_left) = (all_groups / blocks, product.segments.iter().map(bytes).sum::<u64>());
     let mut spreads = Vec::new();
     product.add_epilogues(&mut launch, |segment| {
-        let spread = ((groups_left * bytes(segment) + bytes_left / 2) / bytes_left).clamp(1, segment.tasks());
+        let deals = segment.tasks() / if segment.head_norm.is_some() { threads / lanes } else { 1 };
+        let spread = ((groups_left * bytes(segment) + bytes_left / 2) / bytes_left).clamp(1, deals);
         (groups_left, bytes_left) = (groups_left.saturating_sub(spread), bytes_left - bytes(segment));
         spreads.push(spread);
         spread * blocks

@@ -55,7 +55,8 @@ fn row_gradient(plan: &mut Plan, node: NodeRef) -> Planned {
     require_floats([&gradient, &forward])?;
     let (kind, param) = if node.op == "RMS_NORM_BACK" { ("rms", "epsilon") } else { ("soft_max", "scale") };
     plan.in_windows(gradient.shape, 1, |plan, window| {
-        let mut launch = by_rows("row_gradient", &window.of(&gradient), &window.of(&node.tensor), Access::Quads);
+        let mut launch =
+            by_rows("row_gradient", &window.of(&gradient), &window.of(&node.tensor), Access::Quads, plan.caps);
         launch.option("kind", kind).param(param, node.float_param(0));
         plan.launch(launch.consumes("forward", &window.of(&forward), Access::Quads))
     })
@@ -66,7 +67,7 @@ fn row_losses(plan: &mut Plan, [logits, labels]: [Tensor; 2], gradient: Option<T
     require_floats([&logits, &labels].into_iter().chain(&gradient))?;
     plan.in_windows(logits.shape, 1, |plan, window| {
         let access = if gradient.is_some() { Access::Quads } else { Access::Values };
-        let mut launch = by_rows("cross_entropy", &window.of(&logits), &window.along(&dst, 1..4), access);
+        let mut launch = by_rows("cross_entropy", &window.of(&logits), &window.along(&dst, 1..4), access, plan.caps);
         if let Some(gradient) = &gradient {
             launch.reads_list("gradient", gradient, Access::Values).param("scale", 1.0 / logits.rows() as f32);
         }

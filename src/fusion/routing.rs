@@ -1,46 +1,11 @@
-//! The small ops round expert products: choosing the experts, and summing their results.
+//! The small ops that choose a token's experts.
 
-use super::{Group, partner, shows};
+use super::cursor::Cursor;
+use super::{Group, shows};
 use crate::graph::format::F32;
 use crate::graph::{NodeRef, Tensor};
 use crate::ops::formula::Formula;
-use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
-
-/// Walks along the nodes, taking those that continue a pattern.
-struct Cursor<'a, 'g> {
-    nodes: &'a [NodeRef<'g>],
-    taken: usize,
-}
-
-impl<'a, 'g> Cursor<'a, 'g> {
-    fn take_if(&mut self, fits: impl FnOnce(NodeRef<'g>) -> bool) -> Option<NodeRef<'g>> {
-        let node = self.nodes.get(self.taken).copied().filter(|&node| fits(node))?;
-        self.taken += 1;
-        Some(node)
-    }
-
-    /// Takes an `op` whose first source shows `value`.
-    fn take(&mut self, op: &str, value: NodeRef) -> Option<NodeRef<'g>> {
-        self.take_if(|node| node.op == op && shows(node.source(0), value))
-    }
-
-    fn take_soft_max(&mut self, value: NodeRef, width: u64) -> Option<NodeRef<'g>> {
-        self.take_if(|node| {
-            let plain = node.op == "SOFT_MAX" && node.all_sources().count() == 1 && node.float_param(0) == 1.0;
-            plain && shows(node.source(0), value) && node.tensor.shape[0] == width
-        })
-    }
-
-    /// Takes a sum of `value` and a tensor from outside that `fits`, and returns both.
-    fn take_sum(&mut self, value: NodeRef, fits: impl Fn(&Tensor) -> bool) -> Option<(NodeRef<'g>, Tensor)> {
-        let other = partner(*self.nodes.get(self.taken)?, "ADD", value, self.members())?.tensor;
-        Some((self.take_if(|_| fits(&other))?, other))
-    }
-
-    fn members(&self) -> &'a [NodeRef<'g>] {
-        &self.nodes[..self.taken]
-    }
-}
+use crate::plan::{Access, Launch, Plan, Planned, require};
 
 /// What the sum of the chosen weights goes through before it divides them.
 #[derive(Clone, Copy)]
@@ -86,6 +51,13 @@ impl Routing {
     }
 }
 
+fn take_soft_max<'g>(cursor: &mut Cursor<'_, 'g>, value: NodeRef, width: u64) -> Option<NodeRef<'g>> {
+    cursor.take_if(|node| {
+        let plain = node.op == "SOFT_MAX" && node.all_sources().count() == 1 && node.float_param(0) == 1.0;
+        plain && shows(node.source(0), value) && node.tensor.shape[0] == width
+    })
+}
+
 fn take_normalise<'g>(cursor: &mut Cursor<'_, 'g>, weights: NodeRef, used: u64) -> Option<(NodeRef<'g>, Normalise)> {
     let mut sum = cursor.take("SUM_ROWS", weights).filter(|sum| sum.input(0).shape[0] == used)?;
     let mut normalise = Normalise { shift: 0.0, least: f32::MIN, most: f32::MAX };
@@ -109,7 +81,7 @@ fn routing(nodes: &[NodeRef]) -> Option<Group> {
         .optional_source(0)
         .filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ARGSORT"].contains(&nodes[0].op))?;
     let [experts, tokens, ..] = logits.tensor.shape;
-    let (scores, activation) = if let Some(node) = cursor.take_soft_max(logits, experts) {
+    let (scores, activation) = if let Some(node) = take_soft_max(&mut cursor, logits, experts) {
         (node, "soft_max")
     } else if let Some(node) = cursor.take("SIGMOID", logits) {
         (node, Formula::of_map(node)?.expression)
@@ -130,7 +102,7 @@ fn routing(nodes: &[NodeRef]) -> Option<Group> {
     if chosen.producer() != order || !chosen.tensor.coincides_with(&order.tensor.slice(0, 0..used)) {
         return None;
     }
-    let late_soft_max = cursor.take_soft_max(weights, used).map(|node| weights = node).is_some();
+    let late_soft_max = take_soft_max(&mut cursor, weights, used).map(|node| weights = node).is_some();
     let before = cursor.taken;
     let normalised = take_normalise(&mut cursor, weights, used);
     match normalised {
@@ -157,52 +129,6 @@ fn routing(nodes: &[NodeRef]) -> Option<Group> {
     Some(group)
 }
 
-pub fn find_routing(nodes: &[NodeRef]) -> Vec<Group> {
+pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
     routing(nodes).into_iter().collect()
-}
-
-fn sum_group(members: &[NodeRef], residual: Option<Tensor>) -> Group {
-    let (experts, weights, dst) = (members[0].input(0), members[0].input(1), members[members.len() - 1].tensor);
-    Group::chain(members, move |plan| {
-        let mut launch = Launch::new("expert_sum", tuning::THREADS / 4);
-        launch
-            .items(dst.shape[0].div_ceil(4) * dst.rows())
-            .option("slots", experts.shape[1])
-            .param("shape", experts.shape);
-        launch.reads("experts", &experts, Access::Quads).reads("weights", &weights, Access::Values);
-        if let Some(residual) = &residual {
-            launch.consumes("residual", residual, Access::Quads);
-        }
-        plan.launch(launch.writes("dst", &dst, Access::Quads))
-    })
-}
-
-/// Each expert's rows times its weight, added up slot by slot, and then perhaps to a residual.
-pub fn find_sum(nodes: &[NodeRef]) -> Vec<Group> {
-    let weighted = nodes[0];
-    let [width, slots, tokens, outer] = weighted.tensor.shape;
-    let is_weighting = weighted.op == "MUL" && weighted.input(1).shape == [1, slots, tokens, 1];
-    if !is_weighting || weighted.tensor.format != F32 || slots < 2 || outer != 1 {
-        return Vec::new();
-    }
-    let is_slot = |source: NodeRef, slot: u64| {
-        let [value, _, token, outer] = weighted.tensor.strides;
-        let rows = weighted.tensor.slice(1, slot..slot + 1);
-        let rows = Tensor { shape: [width, tokens, 1, 1], strides: [value, token, outer, outer], ..rows };
-        source.producer() == weighted && source.tensor.coincides_with(&rows)
-    };
-    let mut cursor = Cursor { nodes, taken: 1 };
-    let mut sum = weighted;
-    for slot in 1..slots {
-        let continues = |node: NodeRef| if slot == 1 { is_slot(node.source(0), 0) } else { node.source(0) == sum };
-        match cursor.take_if(|node| node.op == "ADD" && continues(node) && is_slot(node.source(1), slot)) {
-            Some(node) => sum = node,
-            None => return Vec::new(),
-        }
-    }
-    let mut groups = vec![sum_group(cursor.members(), None)];
-    if let Some((_, residual)) = cursor.take_sum(sum, |residual| residual.shape == sum.tensor.shape) {
-        groups.push(sum_group(cursor.members(), Some(residual)));
-    }
-    groups
 }
