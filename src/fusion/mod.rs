@@ -94,7 +94,8 @@ fn is_used_only_by(value: NodeRef, members: &[NodeRef]) -> bool {
         let views = names.iter().filter(|view| **view != value && view.source(0) == *name);
         sources().filter(|source| source == name).count() + views.count()
     };
-    names.iter().all(|name| name.uses == Some(uses_here(name) as u32))
+    // What no node reads is a result, though the host may not have marked it as one.
+    value.uses != Some(0) && names.iter().all(|name| name.uses == Some(uses_here(name) as u32))
 }
 
 /// Whether a source's values exist before the group runs.

@@ -7,7 +7,7 @@ use ggml_wgpu::plan::foresight::likely_dispatches;
 use ggml_wgpu::plan::packing::{Layouts, Need};
 use ggml_wgpu::plan::{ALIGNMENT, Plan};
 
-use crate::builder::{Builder, Reuse, format};
+use crate::builder::{Builder, Leaf, Reuse, format};
 use crate::devices::{self, DISCRETE};
 use crate::layers::Layer;
 
@@ -75,6 +75,18 @@ fn a_value_that_the_host_reads_is_stored() {
         let mut covering = written.filter(|binding| binding.storage == tensor.storage);
         assert!(covering.any(|binding| ranges_overlap(&binding.range, &tensor.span())), "{}", graph.nodes[watched].op);
     }
+}
+
+#[test]
+fn a_result_that_the_host_has_not_marked_is_stored() {
+    let mut builder = Builder::default();
+    let input = builder.leaf(Leaf::Input, format("f32"), [64, 1, 1, 1]);
+    for op in ["SILU", "NEG"] {
+        builder.op(op, &[input], &[]);
+    }
+    let plan = Plan::of_graph(&builder.placed(Reuse::AfterGroups), &DISCRETE, true).unwrap();
+    let operands = plan.dispatches.iter().flat_map(|dispatch| &dispatch.key.operands);
+    assert_eq!(operands.filter(|operand| operand.written).count(), 2);
 }
 
 #[test]
