@@ -192,19 +192,6 @@ class RandomGraph {
     std::vector<ggml_tensor *> values, outputs;
 };
 
-// A graph may take a value from itself, and a fused multiply-add then leaves a rounding error. Zeros give that no
-// scale, so it is measured against the inputs', which is one.
-void expect_alike(Floats actual, Floats expected, const std::string & what) {
-    if (actual == expected) {
-        return;
-    }
-    if (expected == Floats(expected.size())) {
-        std::fill(expected.begin(), expected.end(), 1.0f);
-        std::for_each(actual.begin(), actual.end(), [](float & value) { value += 1; });
-    }
-    expect_close(actual, expected, ERROR_LIMIT, what);
-}
-
 void compare(int seed, uint64_t & fusions) {
     const std::vector<Floats> expected = RandomGraph(cpu_device(), seed).results();
     const Fusion fusion;
@@ -215,7 +202,9 @@ void compare(int seed, uint64_t & fusions) {
         const std::vector<Floats> actual = graph.results();
         fusions += fusion.count();
         for (size_t i = 0; i < expected.size(); i++) {
-            expect_alike(actual[i], expected[i], text(fused ? "fused" : "unfused", ", output ", i));
+            if (actual[i] != expected[i]) {
+                expect_close(actual[i], expected[i], ERROR_LIMIT, text(fused ? "fused" : "unfused", ", output ", i));
+            }
         }
     }
 }
