@@ -22,6 +22,10 @@ foreach(name faults leaks)
     set_target_properties(test-wgpu-${name} PROPERTIES ENABLE_EXPORTS ON)
 endforeach()
 
+foreach(name test-fusion test-llama-archs)
+    target_sources(${name} PRIVATE support/flush-log.cpp)
+endforeach()
+
 add_executable(test-wgpu-other-version other-version.c)
 target_link_libraries(test-wgpu-other-version PRIVATE ggml)
 set_target_properties(test-wgpu-other-version PROPERTIES ENABLE_EXPORTS ON)
