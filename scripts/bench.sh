@@ -13,6 +13,7 @@
 #   --suite NAME       headline (the default), or another of --list; repeatable
 #   --start MODEL      time a whole short run, with cold caches and with warm ones; repeatable
 #   --ops [OP,...]     compare the cases of test-backend-ops perf, worst ratio first
+#   --jobs N           processes that prepare those cases, each with up to 4 GiB on the device (1)
 #   --list             print the models and the suites
 #   --backend NAME     only WGPU0 or only Vulkan0
 #   --repetitions N    samples behind each median (5)

@@ -52,8 +52,8 @@ class Run(NamedTuple):
     has_users: bool
 
 
-# Tokens per second.
-Samples = dict[Test, list[float]]
+# Tokens per second for each test, and the exit status.
+Outcome = tuple[dict[Test, list[float]], int]
 
 
 def check_model(model: str) -> None:
@@ -93,11 +93,11 @@ def make_models(models: set[str], args: argparse.Namespace) -> None:
         list(pool.map(synth_gguf.write, [model_path(model, args) for model in missing], shapes))
 
 
-def run_alone(backend: str, run: Run, tests: list[Test], args: argparse.Namespace) -> tuple[Samples, int]:
+def run_alone(backend: str, run: Run, tests: list[Test], repetitions: int, args: argparse.Namespace) -> Outcome:
     def sizes(kind: str) -> str:
         return ",".join(str(test.size) for test in tests if test.kind == kind) or "0"
 
-    options = f"-r {args.repetitions} -p {sizes('pp')} -n {sizes('tg')} -d {run.depth} -o jsonl"
+    options = f"-r {repetitions} -p {sizes('pp')} -n {sizes('tg')} -d {run.depth} -o jsonl"
     output, status = run_model("llama-bench", backend, run, options, args)
     samples = {}
     for record in map(json.loads, output.splitlines()):
@@ -106,17 +106,17 @@ def run_alone(backend: str, run: Run, tests: list[Test], args: argparse.Namespac
     return samples, status
 
 
-def run_with_users(backend: str, run: Run, tests: list[Test], args: argparse.Namespace) -> tuple[Samples, int]:
+def run_with_users(backend: str, run: Run, tests: list[Test], repetitions: int, args: argparse.Namespace) -> Outcome:
     """Each user has a prompt of its own, and then all generate together. Only that counts."""
     prompt = run.depth or USER_TOKENS
-    users = ",".join(str(test.size) for test in tests for _ in range(1 + args.repetitions))
+    users = ",".join(str(test.size) for test in tests for _ in range(1 + repetitions))
     context = max(test.size for test in tests) * (prompt + USER_TOKENS + 256)
     options = f"-c {context} -npp {prompt} -ntg {USER_TOKENS} -npl {users} --output-format jsonl"
     output, status = run_model("llama-batched-bench", backend, run, options, args)
     samples = defaultdict(list)
     for record in (json.loads(line) for line in output.splitlines() if line.startswith("{")):
         samples[Test("users", record["pl"], run.depth)].append(record["speed_tg"])
-    # The first of each compiles its kernels.
+    # The first of each loads its kernels.
     return {test: speeds[1:] for test, speeds in samples.items() if speeds[1:]}, status
 
 
@@ -134,8 +134,11 @@ def compare_models(runs: dict[Run, list[Test]], devices: dict[str, str], args: a
         name = Path(run.model).name
         results |= {(name, str(test)): {} for test in tests}
         for backend, device in devices.items():
+            measure = run_with_users if run.has_users else run_alone
+            # A rehearsal fills the kernel caches: a card slows down while it waits for a compiler, and recovers late.
             with MemoryWatch() as memory:
-                samples, status = (run_with_users if run.has_users else run_alone)(backend, run, tests, args)
+                measure(backend, run, tests, 1, args)
+            samples, status = measure(backend, run, tests, args.repetitions, args)
             for test, speeds in samples.items():
                 results[name, str(test)][backend] = Result(device, speeds, memory.peak_mib)
             outcome = [f"{test} {results[name, str(test)][backend].median:,.1f}" for test in samples]
@@ -147,6 +150,12 @@ def compare_models(runs: dict[Run, list[Test]], devices: dict[str, str], args: a
     return finished
 
 
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench.sh", usage="see scripts/bench.sh --help", add_help=False)
     parser.add_argument("rows", nargs="*")
@@ -154,8 +163,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--ops", nargs="?", const="")
     parser.add_argument("--start", action="append", default=[])
     parser.add_argument("--backend", choices=MODULES)
-    parser.add_argument("--repetitions", type=int, default=5)
-    parser.add_argument("--layers", type=int)
+    parser.add_argument("--repetitions", type=count, default=5)
+    parser.add_argument("--jobs", type=count, default=1)
+    parser.add_argument("--layers", type=count)
     for flag in ("--list", "--check-options"):
         parser.add_argument(flag, action="store_true")
     for folder in ("--bin", "--model-dir", "--out"):
@@ -193,7 +203,7 @@ def main() -> None:
     for model in args.start:
         finished &= bench_start.compare(programs, list(devices), model_path(model, args), args.repetitions)
     if args.ops is not None:
-        finished &= bench_ops.compare(programs, list(devices), args.ops, args.out)
+        finished &= bench_ops.compare(programs, list(devices), args.ops, args.jobs, args.out)
     say(f"The results and the log are in {args.out}")
     if not finished:
         sys.exit(f"error: some runs failed; see {programs.log}")

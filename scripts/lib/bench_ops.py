@@ -3,30 +3,41 @@
 import json
 import sqlite3
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean
 
 from bench_programs import Programs, say
 from bench_report import OURS, PEER, markdown
+from op_shards import NO_CASES, shard_patterns
 
-# Each case is timed for a second divided by this; see fast_clock.c.
-SPEEDUP = 20
+# See quick_perf.c.
+CLOCK_SCALE = 1_000_000
 WORST_CASES = 30
 
 # (op, parameters): microseconds
 Times = dict[tuple[str, str], float]
 
 
-def measure(programs: Programs, backend: str, ops: str) -> tuple[Times, int]:
-    """Return the cases that finished, and the exit status."""
-    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", *(["-o", ops] if ops else [])]
-    clock = str(programs.folder / "fast-clock.so")
-    script, status = programs.run(backend, "test-backend-ops", arguments, LD_PRELOAD=clock, SPEEDUP=str(SPEEDUP))
+def measure_shard(programs: Programs, backend: str, ops: str, pattern: str) -> tuple[Times, bool]:
+    """Return the cases that finished, and whether all did."""
+    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", "-p", pattern, *(["-o", ops] if ops else [])]
+    hooks = str(programs.folder / "quick-perf.so")
+    script, status = programs.run(backend, "test-backend-ops", arguments, LD_PRELOAD=hooks, QUICK_PERF_LOCK=hooks)
+    if not script:
+        return {}, NO_CASES in programs.log.read_text()
     database = sqlite3.connect(":memory:")
     # A crash may cut the last statement short.
     database.executescript(script[: script.rfind(";\n") + 1])
     rows = database.execute("SELECT op_name, op_params, time_us FROM test_backend_ops WHERE time_us > 0")
-    return {(op, parameters): time / SPEEDUP for op, parameters, time in rows}, status
+    return {(op, parameters): time / CLOCK_SCALE for op, parameters, time in rows}, not status
+
+
+def measure(programs: Programs, backend: str, ops: str, jobs: int) -> tuple[Times, bool]:
+    with ThreadPoolExecutor(jobs) as pool:
+        shards = list(pool.map(lambda pattern: measure_shard(programs, backend, ops, pattern), shard_patterns(jobs)))
+    times = {case: time for shard, _ in shards for case, time in shard.items()}
+    return times, bool(times) and all(finished for _, finished in shards)
 
 
 def report(ours: Times, peer: Times) -> str:
@@ -52,14 +63,14 @@ def report(ours: Times, peer: Times) -> str:
     ])  # fmt: skip
 
 
-def compare(programs: Programs, backends: list[str], ops: str, out: Path) -> bool:
+def compare(programs: Programs, backends: list[str], ops: str, jobs: int, out: Path) -> bool:
     """Return whether every run finished."""
     times: dict[str, Times] = {OURS: {}, PEER: {}}
     finished = True
     for backend in backends:
-        times[backend], status = measure(programs, backend, ops)
-        say(f"{len(times[backend])} op cases on {backend}" + (f", then status {status}" if status else ""))
-        finished &= not status
+        times[backend], complete = measure(programs, backend, ops, jobs)
+        say(f"{len(times[backend])} op cases on {backend}" + ("" if complete else ", and a run failed"))
+        finished &= complete
     records = [
         {"op": op, "parameters": parameters, "backend": backend, "microseconds": time}
         for backend, cases in times.items()

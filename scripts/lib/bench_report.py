@@ -17,7 +17,7 @@ HEADER_HEIGHT, ROW_HEIGHT, BAR_HEIGHT = 64, 44, 16
 class Result:
     device: str
     samples: list[float]  # Tokens per second.
-    memory_mib: int | None  # The peak of the run that held this test.
+    memory_mib: int | None  # The peak of a rehearsal of the run that held this test.
 
     @property
     def median(self) -> float:

@@ -38,7 +38,8 @@ make_bundle() {
     strip -o "$bundle/bin/vulkan-peer.so" "$PEER_BUILD/bin/libggml-vulkan.so"
     # Compute servers often have a driver but no loader.
     cp -fL "$CACHE/tools/vulkan/lib/libvulkan.so.1" "$bundle/bin"
-    cc -Wall -Wextra -Werror -O2 -shared -fPIC "$LIB/fast_clock.c" -o "$bundle/bin/fast-clock.so"
+    cc -Wall -Wextra -Werror -O2 -shared -fPIC -isystem "$(configured ggml_SOURCE_DIR)/include" "$LIB/quick_perf.c" \
+        -o "$bundle/bin/quick-perf.so"
     (cd "$ROOT" && cp -r --parents scripts tests/host/*.py "$bundle")
 }
 

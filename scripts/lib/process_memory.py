@@ -6,8 +6,8 @@ import subprocess
 from collections import defaultdict
 from pathlib import Path
 
-# Polling faster would disturb the timings that run meanwhile.
-POLL_MS = 200
+# Quick enough for the peak of a short run. It disturbs timings.
+POLL_MS = 10
 QUERY = ["nvidia-smi", "--query-gpu=index,memory.used", "--format=csv,noheader,nounits"]
 
 

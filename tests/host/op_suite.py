@@ -10,6 +10,8 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+from op_shards import NO_CASES, shard_patterns
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -19,12 +21,10 @@ def main() -> None:
     args = parser.parse_args()
     shards = os.cpu_count() or 1
 
-    def count_passes(shard: int) -> int | None:
-        # No mode lists the fused cases, so cases are shared out by the length of their parameters.
-        pattern = f"^(.{{{shards}}})*.{{{shard}}}$"
+    def count_passes(pattern: str) -> int | None:
         command = [args.program, "test", "-b", "WGPU0", "-p", pattern, *args.options]
         finished = subprocess.run(command, capture_output=True, text=True, check=False)
-        if "no test case matches" in finished.stderr:
+        if NO_CASES in finished.stderr:
             return 0
         summary = re.search(r" (\d+)/\1 tests passed", finished.stdout)
         failures = [line for line in finished.stdout.splitlines() if "FAIL" in line]
@@ -32,7 +32,7 @@ def main() -> None:
         return int(summary[1]) if summary else None
 
     with ThreadPoolExecutor(shards) as pool:
-        counts = list(pool.map(count_passes, range(shards)))
+        counts = list(pool.map(count_passes, shard_patterns(shards)))
     passed = sum(filter(None, counts))
     print(f"{passed} cases passed; {counts.count(None)} of {shards} processes failed")
     sys.exit(None in counts or passed < args.least)
