@@ -18,7 +18,7 @@ pub struct Binding {
     pub range: Range<u64>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dispatch {
     pub key: Key,
     pub params: Vec<u32>,

@@ -5,7 +5,7 @@ use ggml_wgpu::caps::Caps;
 use ggml_wgpu::graph::{BufferId, Storage, ranges_overlap};
 use ggml_wgpu::plan::foresight::likely_dispatches;
 use ggml_wgpu::plan::packing::{Layouts, Need};
-use ggml_wgpu::plan::{ALIGNMENT, Plan};
+use ggml_wgpu::plan::{ALIGNMENT, Earlier, Plan};
 
 use crate::builder::{Builder, Leaf, Reuse, format};
 use crate::devices::{self, DISCRETE};
@@ -118,6 +118,36 @@ fn bindings_obey_webgpu_and_the_device() {
             }
         }
     }
+}
+
+#[test]
+fn planning_the_changes_gives_the_same_dispatches_as_planning_all() {
+    let (mut rng, mut kept, mut fresh) = (Rng::with_seed(3), 0, 0);
+    for _ in 0..300 {
+        let (layer, caps) = (Layer::random(&mut rng), rng.choice(devices::ALL).unwrap());
+        let before = layer.build().placed(Reuse::AfterGroups);
+        let mut after = before.clone();
+        let node = &mut after.nodes[rng.usize(..before.nodes.len())];
+        match rng.u8(..5) {
+            0 => node.uses = None,
+            1 => node.input_bits = 32,
+            2 => node.tensor.offset += ALIGNMENT,
+            3 => after = Layer { keys: layer.keys + 32, ..layer.clone() }.build().placed(Reuse::AfterGroups),
+            _ => after.order.truncate(rng.usize(..before.order.len())),
+        }
+        let [earlier, whole] = [&before, &after].map(|graph| Plan::of_graph(graph, &caps, true).unwrap());
+        let known = Earlier { graph: &before, parts: &earlier.parts };
+        let changes = Plan::of_changes(&after, Some(known), &caps, true).unwrap();
+        let mut own = changes.dispatches.iter();
+        let joined = changes.parts.iter().flat_map(|part| match part.kept.clone() {
+            Some(kept) => earlier.dispatches[kept].iter().collect::<Vec<_>>(),
+            None => own.by_ref().take(part.dispatches.len()).collect(),
+        });
+        assert!(joined.eq(&whole.dispatches), "{layer:?} {caps:?}");
+        fresh += changes.dispatches.len();
+        kept += whole.dispatches.len() - changes.dispatches.len();
+    }
+    assert!(kept > fresh && fresh > 0, "{kept} kept and {fresh} planned");
 }
 
 #[test]
