@@ -16,7 +16,7 @@ pub struct Map {
 }
 
 impl Map {
-    fn single(formula: Formula, inputs: impl IntoIterator<Item = Tensor>, dst: Tensor) -> Self {
+    pub fn single(formula: Formula, inputs: impl IntoIterator<Item = Tensor>, dst: Tensor) -> Self {
         let inputs: Vec<_> = inputs.into_iter().map(|input| (input, dst.shape)).collect();
         Self { chain: Chain::of(formula, inputs.len()), inputs, outputs: vec![(0, dst)] }
     }

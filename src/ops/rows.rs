@@ -1,8 +1,9 @@
 //! Ops that work on whole rows.
 
 use crate::caps::Caps;
-use crate::graph::{NodeRef, Tensor};
-use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
+use crate::graph::format::F32;
+use crate::graph::{NodeRef, Scratch, Tensor};
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
 
 /// A launch with a team of threads for each row; see `shaders/lib/rows.wgsl`.
 pub fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access, caps: &Caps) -> Launch {
@@ -83,19 +84,54 @@ pub fn add_alibi(launch: &mut Launch, max_bias: f32, heads: u64, first_head: u64
     launch.param("max_bias", max_bias).param("alibi_powers", 1 << heads.ilog2()).param("first_head", first_head);
 }
 
+pub struct SoftMax {
+    pub src: Tensor,
+    pub dst: Tensor,
+    pub mask: Option<Tensor>,
+    pub sinks: Option<Tensor>,
+    pub scale: f32,
+    /// ALiBi's slopes depend on this, on the number of all heads, and on which of them `src` starts with.
+    pub max_bias: f32,
+    pub heads: u64,
+    pub first_head: u64,
+    /// Whether a masked value gets no weight even if it is NaN, or if its whole row is masked.
+    pub hides: bool,
+}
+
+impl SoftMax {
+    /// For SOFT_MAX and FLASH_ATTN_EXT, whose first parameters agree.
+    pub fn of_scores(node: NodeRef, src: Tensor, dst: Tensor, mask: Option<Tensor>, sinks: Option<Tensor>) -> Self {
+        let (scale, max_bias, heads) = (node.float_param(0), node.float_param(1), node.input(0).shape[2]);
+        Self { src, dst, mask, sinks, scale, max_bias, heads, first_head: 0, hides: false }
+    }
+
+    pub fn lower(&self, plan: &mut Plan) -> Planned {
+        require(self.src.format.is_float(), "it takes only floats")?;
+        plan.in_windows(self.src.shape, 1, |plan, window| {
+            let src = window.of(&self.src);
+            let mut launch = by_rows("soft_max", &src, &window.of(&self.dst), Access::Quads, plan.caps);
+            launch.param("scale", self.scale).option("hides", self.hides);
+            add_alibi(&mut launch, self.max_bias, self.heads, self.first_head + window.origin[2]);
+            if let Some(mask) = self.mask {
+                let mask = window.of_repeated(&mask, 1..4)?;
+                launch.reads("mask", &mask, Access::Quads).param("mask_shape", mask.shape);
+            }
+            if let Some(sinks) = self.sinks {
+                launch.reads_list("sinks", &sinks.slice(0, window.range(2)), Access::Values);
+            }
+            let turns = src.shape[0].div_ceil(4 * launch.threads);
+            let pieces = turns.min(plan.caps.cores / src.rows()).min(launch.threads);
+            if turns > tuning::ROW_QUADS && pieces > 2 {
+                let totals = ScratchSpace::new(Scratch::Partial).tensor(F32, [2 * pieces * src.rows(), 1, 1, 1]);
+                launch.groups(pieces * src.rows()).param("pieces", pieces).last_axis(0);
+                plan.launch(launch.clone().writes("totals", &totals, Access::Values))?;
+                launch.reads("totals", &totals, Access::Values);
+            }
+            plan.launch(&launch)
+        })
+    }
+}
+
 pub fn soft_max(plan: &mut Plan, node: NodeRef) -> Planned {
-    let src = node.input(0);
-    require(src.format.is_float(), "it takes only floats")?;
-    plan.in_windows(src.shape, 1, |plan, window| {
-        let mut launch = by_rows("soft_max", &window.of(&src), &window.of(&node.tensor), Access::Quads, plan.caps);
-        add_alibi(launch.param("scale", node.float_param(0)), node.float_param(1), src.shape[2], window.origin[2]);
-        if let Some(mask) = node.optional_input(1) {
-            let mask = window.of_repeated(&mask, 1..4)?;
-            launch.reads("mask", &mask, Access::Quads).param("mask_shape", mask.shape);
-        }
-        if let Some(sinks) = node.optional_input(2) {
-            launch.reads_list("sinks", &sinks, Access::Values);
-        }
-        plan.launch(&launch)
-    })
+    SoftMax::of_scores(node, node.input(0), node.tensor, node.optional_input(1), node.optional_input(2)).lower(plan)
 }

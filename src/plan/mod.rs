@@ -113,7 +113,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Leaves the plan as it was if `lower` declines.
-    fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Planned) -> Planned {
+    pub(crate) fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Planned) -> Planned {
         let before = self.dispatches.len();
         lower(self).inspect_err(|_| self.dispatches.truncate(before))
     }
@@ -156,6 +156,7 @@ impl<'a> Plan<'a> {
 }
 
 /// Lays tensors out one after another in a scratch buffer.
+#[derive(Clone)]
 pub(crate) struct ScratchSpace {
     slot: Scratch,
     used: u64,

@@ -47,6 +47,14 @@ fn experts_are_routed_and_summed_on_the_device() {
 }
 
 #[test]
+fn prompts_on_wide_heads_run_on_matrices() {
+    let layer = Layer { head_size: 512, heads: 8, cache_heads: 1, tokens: 512, keys: 16384, ..Layer::llama_8b() };
+    let kernels = kernels(layer.build(), &DISCRETE);
+    assert!(kernels.contains("matmat_matrices soft_max prepare matmat_matrices"), "{kernels}");
+    assert!(!kernels.contains("attention_vectors"), "{kernels}");
+}
+
+#[test]
 fn a_small_batch_takes_no_more_dispatches_than_one_token() {
     for tokens in 2..=4 {
         let layer = Layer { tokens, ..Layer::llama_8b() };

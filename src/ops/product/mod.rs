@@ -98,7 +98,7 @@ impl Product {
         require(input.format.is_float() && input.shape[0] > 0, "the input must be floats")?;
         require(node.tensor.format == F32 && node.tensor.has_contiguous_rows(), "the result must be rows of f32")?;
         require(ids.is_none_or(|ids| ids.format == I32), "expert ids must be i32")?;
-        Ok(Self { input_bits: node.input_bits, ids, ..Self::plain(weights, input, node.tensor) })
+        Ok(Self { ids, ..Self::plain(weights, input, node.tensor).exact_to(node.input_bits) })
     }
 
     /// The tensors must meet what [`Self::of`] requires.
@@ -117,6 +117,10 @@ impl Product {
             head_size: None,
             rope: None,
         }
+    }
+
+    pub fn exact_to(self, input_bits: u32) -> Self {
+        Self { input_bits, ..self }
     }
 
     fn depth(&self) -> u64 {

@@ -171,8 +171,9 @@ impl Tiling {
             launch
                 .option("column_subgroups", matrices.column_subgroups)
                 .option("depth_subgroups", matrices.depth_subgroups);
-            // With more tiles on a core, they hide each other's waiting, and need the registers.
-            launch.option("input_depth", matrices.input_depth).option("loads_ahead", self.per_core <= 2);
+            launch
+                .option("input_depth", matrices.input_depth)
+                .option("loads_ahead", self.per_core <= tuning::TILES_THAT_LOAD_AHEAD);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             product.add_input(launch.option("run_quads", 1));

@@ -50,11 +50,11 @@ fn team_size(product: &Product, caps: &Caps, blocks: u64, most: u64, all_threads
     busy.max(below(all_threads / tasks).min(below(units))).min(most)
 }
 
-/// The columns that share a reading of the weights. A second reading comes from the cache, and costs less than a
-/// dispatch that converts the input.
+/// The columns that share a reading of the weights.
 fn block_columns(columns: u64, can_stage: impl Fn(u64) -> bool) -> u64 {
     let fewest = columns.div_ceil(tuning::MATVEC_BLOCK);
-    let blocks = (fewest..=2).find(|&blocks| can_stage(columns.div_ceil(blocks))).unwrap_or(fewest);
+    let blocks =
+        (fewest..=tuning::MATVEC_READINGS).find(|&blocks| can_stage(columns.div_ceil(blocks))).unwrap_or(fewest);
     columns.div_ceil(blocks)
 }
 

@@ -5,8 +5,8 @@ mod recurrence;
 mod streams;
 
 use super::Op;
+use crate::graph::NodeRef;
 use crate::graph::format::F32;
-use crate::graph::{NodeRef, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
 pub use recurrence::Recurrence;
 
@@ -28,12 +28,6 @@ pub const OPS: &[Op] = &[
 const CONVOLVED_TOKENS: u64 = 8;
 /// The side of a block in `shaders/kernels/solve_triangular.wgsl`.
 const SOLVED_SIDE: u64 = 16;
-
-/// A view whose axis `i` is the tensor's `axes[i]`.
-fn with_axes(tensor: &Tensor, axes: [usize; 4]) -> Tensor {
-    let [shape, strides] = [tensor.shape, tensor.strides].map(|values| axes.map(|axis| values[axis]));
-    Tensor { shape, strides, ..*tensor }
-}
 
 fn require_f32(node: NodeRef) -> Planned {
     require(node.all_sources().all(|source| source.tensor.format == F32), "it takes only f32")
