@@ -49,11 +49,17 @@ fn run{{ s }}(group: u32, thread: u32) {
     let spread = p.spread{{ s }};
 #if batched or column_blocks
     let blocks = vec4((p.columns + COLUMNS - 1) / COLUMNS, p.batches, 1);
-    let site = site_at(coordinates(group / spread, blocks).xyz * vec3(COLUMNS, 1, 1));
+    let place = coordinates(group / spread, blocks).xyz * vec3(COLUMNS, 1, 1);
     var turn = group % spread{{ " * TEAMS" if by_heads }};
 #else
-    let site = site_at(vec3(0u));
+    let place = vec3(0u);
     var turn = group{{ " * TEAMS" if by_heads }};
+#endif
+#if "logits" in operands
+    let early = begin_staging(Site(place, vec2(0u)), thread);
+    let site = routed_site(place, thread, {{ "place.x == 0 && turn == 0" if s == 0 else "false" }});
+#else
+    let site = site_at(place);
 #endif
     let lane = thread % ROW_LANES;
     let slot = thread % LANES / ROW_LANES;
@@ -64,7 +70,7 @@ fn run{{ s }}(group: u32, thread: u32) {
     let team_offset = thread / LANES{{ "" if by_heads else " * spread" }};
     let turn_stride = spread * TEAMS;
 
-#if staged_pieces
+#if staged_pieces and "logits" not in operands
     let early = begin_staging(site, thread);
 #endif
 #if mixed

@@ -6,6 +6,19 @@
 #if "positions" in operands
 #include "lib/rope.wgsl"
 #endif
+#if "logits" in operands
+#include "lib/routing.wgsl"
+var<workgroup> chosen_expert: u32;
+
+// Every workgroup routes its token, which is quicker than waiting for a dispatch that does. One `stores` the results.
+fn routed_site(place: vec3<u32>, thread: u32, stores: bool) -> Site {
+    // Keys that are NaN leave some ranks empty.
+    if thread == 0 { chosen_expert = NO_MATRIX; }
+    if route(place.y, thread, stores) == place.x { chosen_expert = thread; }
+    workgroupBarrier();
+    return Site(place, vec2(chosen_expert, 0));
+}
+#endif
 
 // What the epilogue reads from memory, so that the loads can be issued before the sums are known.
 struct Extras {

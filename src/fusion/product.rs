@@ -8,6 +8,7 @@ use crate::graph::{NodeId, NodeRef, Shape, Tensor};
 use crate::ops::formula::{Formula, Value, elementwise, gate_inputs};
 use crate::ops::product::{Addend, InputNorm, Product, Segment};
 use crate::ops::rope::Rope;
+use crate::ops::routing::Routing;
 
 /// Enough for Q, K and V. More would run out of bindings.
 const MAX_MATRICES: usize = 3;
@@ -26,7 +27,18 @@ struct Growing<'a, 'g> {
 }
 
 pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
-    let steps = std::iter::successors(Growing::start(nodes), |growing| {
+    groups(Growing::start(nodes))
+}
+
+/// The groups that start with an expert product, which is to find its ids itself.
+pub fn after_routing(nodes: &[NodeRef], routing: &Routing) -> Vec<Group> {
+    let mut start = nodes.first().filter(|node| node.op == "MUL_MAT_ID").and_then(|_| Growing::start(nodes));
+    start.iter_mut().for_each(|start| start.product.routing = Some(routing.clone()));
+    groups(start)
+}
+
+fn groups(start: Option<Growing>) -> Vec<Group> {
+    let steps = std::iter::successors(start, |growing| {
         growing.clone().grow(Growing::special).or_else(|| growing.clone().grow(Growing::chained))
     });
     steps.filter(|growing| growing.len > 1).map(Growing::into_group).collect()

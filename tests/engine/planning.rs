@@ -41,7 +41,7 @@ fn a_long_context_or_norms_over_few_heads_add_one() {
 #[test]
 fn experts_are_routed_and_summed_on_the_device() {
     let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
-    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec route matvec matvec");
+    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec matvec");
     let prompt = kernels(Layer { tokens: 256, ..layer }.build(), &DISCRETE);
     assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
 }

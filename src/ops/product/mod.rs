@@ -5,6 +5,7 @@ mod vector;
 
 use super::formula::{Chain, Formula};
 use super::rope::Rope;
+use super::routing::Routing;
 use super::rows::Norm;
 use crate::graph::format::{F32, I32};
 use crate::graph::{NodeRef, Scratch, Tensor};
@@ -76,6 +77,8 @@ pub struct Product {
     pub input_bits: u32,
     /// The expert of each column, for an expert product.
     pub ids: Option<Tensor>,
+    /// What makes the ids, if they do not exist yet.
+    pub routing: Option<Routing>,
     /// A factor for each of a token's experts, whose results are then added up into one column.
     pub mixture: Option<Tensor>,
     /// The id of the first expert that the weights hold.
@@ -109,6 +112,7 @@ impl Product {
             norm: None,
             input_bits: 8,
             ids: None,
+            routing: None,
             mixture: None,
             first_expert: 0,
             recurs: weights.is_weight,
@@ -151,6 +155,7 @@ impl Product {
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         let tiling = (!vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
         require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
+        require(self.routing.is_none() || (tiling.is_none() && !self.has_head_norm()), "the ids must be stored first")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
         let multiply = |product: &Self, plan: &mut Plan| match &tiling {
             Some(tiling) => tiling.lower(product, plan),
@@ -211,7 +216,10 @@ impl Product {
         launch.param("depth", self.depth()).param("columns", columns).param("batches", [batches, outer]);
         if let Some(ids) = &self.ids {
             launch.param("experts", self.experts()).param("first_expert", self.first_expert);
-            launch.param("input_slots", self.input.shape[1]).last_axis(1).reads("ids", ids, Access::Values);
+            launch.param("input_slots", self.input.shape[1]);
+            if self.routing.is_none() {
+                launch.last_axis(1).reads("ids", ids, Access::Values);
+            }
         } else if self.is_batched() {
             let shape = self.segments[0].weights.shape;
             launch.param("sharing", [batches / shape[2], outer / shape[3]]);

@@ -90,7 +90,9 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
 
     let room = product.depth().div_ceil(PIECE).next_multiple_of(PIECE_BUCKET);
     let for_sums = (3 + u64::from(head_team.is_some())) * 4 * threads / caps.subgroup + 64;
-    let can_stage = |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
+    let for_routing = product.routing.as_ref().map_or(0, |routing| routing.shared_bytes(threads, caps.subgroup));
+    let can_stage =
+        |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums + for_routing <= caps.shared_bytes;
     let columns = if product.ids.is_some() { slots } else { block_columns(all_columns, can_stage) };
     let (blocks, staged) = (all_columns.div_ceil(columns) * batches * outer, can_stage(columns));
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
@@ -144,6 +146,10 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     }
     if let Some(kept) = &kept {
         launch.groups(launch.groups + 1).writes("normed", kept, Access::Quads);
+    }
+    if let Some(routing) = &product.routing {
+        require(staged, "a prepared input needs the ids first")?;
+        routing.add_to(&mut launch)?;
     }
     plan.launch(launch.work(product.multiply_adds()))
 }
