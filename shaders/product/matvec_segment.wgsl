@@ -45,7 +45,7 @@ fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
 
 fn run{{ s }}(group: u32, thread: u32) {
     // The tasks of each block of columns are dealt round `spread` workgroups: singly, or a head at a time.
-#set by_heads = "gain" ~ s in operands
+#set by_heads = options["head_norm" ~ s]
     let spread = p.spread{{ s }};
 #if batched or column_blocks
     let blocks = vec4((p.columns + COLUMNS - 1) / COLUMNS, p.batches, 1);
@@ -98,10 +98,10 @@ fn run{{ s }}(group: u32, thread: u32) {
         }
 #if mixed
         sums[0] = select(vec2(0.0), sums[0] * portion, slot < COLUMNS && has_matrix(source));
-        let values = column_totals(sums, thread) + extras.addend;
+        let values = adjusted(column_totals(sums, thread), extras);
         if thread % LANES == 0 && task < tasks { store{{ s }}(task, values, extras); }
 #else
-        var values = select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)) + extras.addend;
+        var values = adjusted(select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)), extras);
 #if by_heads
         values *= head_gain{{ s }}(head_sum(select(0.0, dot(values, values), lane == 0), thread), extras);
 #endif

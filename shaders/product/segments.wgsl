@@ -22,9 +22,11 @@ fn routed_site(place: vec3<u32>, thread: u32, stores: bool) -> Site {
 
 // What the epilogue reads from memory, so that the loads can be issued before the sums are known.
 struct Extras {
-    addend: vec2<f32>, gain: vec2<f32>, rotation: vec2<f32>, operand_a: vec2<f32>, operand_b: vec2<f32>,
-    dst_row: u32, stored: bool,
+    scale: vec2<f32>, addend: vec2<f32>, gain: vec2<f32>, rotation: vec2<f32>, operand_a: vec2<f32>, operand_b: vec2<f32>,
+    dst_row: u32, kept_row: u32, stored: bool,
 }
+
+fn adjusted(sums: vec2<f32>, extras: Extras) -> vec2<f32> { return sums * extras.scale + extras.addend; }
 
 #for s in range(segments)
 #set gated = options["steps" ~ 2 * s] > 0

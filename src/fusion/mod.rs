@@ -7,7 +7,6 @@
 mod chain;
 mod cursor;
 mod expert_sum;
-mod norm;
 mod product;
 mod recurrence;
 mod routing;
@@ -25,7 +24,7 @@ pub const RULES: [Rule; 6] = [
     Rule { name: "product", find: product::find },
     Rule { name: "routing", find: routing::find },
     Rule { name: "expert_sum", find: expert_sum::find },
-    Rule { name: "norm", find: norm::find },
+    Rule { name: "norm", find: chain::after_norm },
     Rule { name: "chain", find: chain::find },
     Rule { name: "recurrence", find: recurrence::find },
 ];

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Group, is_outside, is_private, partner, shows};
+use super::{Group, is_outside, is_private, partner, routing, shows};
 use crate::graph::format::F32;
 use crate::graph::{NodeId, NodeRef, Shape, Tensor};
 use crate::ops::formula::{Formula, Value, elementwise, gate_inputs};
@@ -65,6 +65,7 @@ fn is_linear(segment: &Segment) -> bool {
 
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
     let mut part = Segment::plain(segment.weights.slice(1, rows.clone()), segment.dst.slice(0, rows.clone()));
+    part.scales = segment.scales;
     part.addends = segment
         .addends
         .map(|addend| addend.map(|addend| Addend { tensor: addend.tensor.slice(0, rows.clone()), ..addend }));
@@ -104,6 +105,8 @@ impl<'a, 'g> Growing<'a, 'g> {
         match node.op {
             "MUL_MAT" | "MUL_MAT_ID" => self.sibling(node),
             "ADD" | "ADD_ID" => self.addend(node),
+            "MUL" => self.scale(node),
+            "REPEAT" => self.copies(node),
             "RMS_NORM" => self.head_norm(node),
             "ROPE" => self.rope(node),
             "SET_ROWS" => self.cache_write(node),
@@ -117,8 +120,9 @@ impl<'a, 'g> Growing<'a, 'g> {
         let mut segment = absorb(&mut self, node)?;
         let tip = self.nodes[self.len];
         if segment.slots.is_none() {
-            segment.dst =
-                self.as_columns(&tip.tensor).filter(|dst| dst.format.is_float() && dst.shape[0] == segment.rows())?;
+            segment.dst = self
+                .as_columns(&tip.tensor)
+                .filter(|dst| dst.format.is_float() && dst.shape[0] == segment.results())?;
         }
         self.product.segments.push(segment);
         self.tips.push(tip);
@@ -161,6 +165,7 @@ impl<'a, 'g> Growing<'a, 'g> {
             let rows = start..start + view.shape[0];
             let within = self.tips[index] == tip
                 && segment.slots.is_none()
+                && segment.copies.is_none()
                 && segment.dst.format == F32
                 && rows.end <= segment.rows();
             (within && segment.dst.slice(0, rows.clone()).coincides_with(&view)).then_some((index, rows))
@@ -196,6 +201,23 @@ impl<'a, 'g> Growing<'a, 'g> {
         other.segments.pop().filter(|_| same_sources && independent && fits)
     }
 
+    fn scale(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let scale = node.input(1);
+        let fits = scale.len() == 1 && scale.format.is_float() && self.is_outside(node.source(1));
+        let is_plain =
+            |segment: &Segment| is_linear(segment) && segment.scales[0].is_none() && segment.addends[0].is_none();
+        let segment = self.take_source(node, 0).filter(|segment| fits && is_plain(segment))?;
+        Some(Segment { scales: [Some(scale), None], ..segment })
+    }
+
+    /// A repeat of each head, for a recurrence with fewer heads of keys than of queries.
+    fn copies(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let [size, times, heads, tokens] = node.tensor.shape;
+        let fits = node.input(0).shape == [size, 1, heads, tokens] && node.tensor.is_contiguous();
+        let segment = self.take_source(node, 0).filter(|segment| fits && segment.rows() == size * heads)?;
+        Some(Segment { copies: Some([size, times]), ..segment })
+    }
+
     fn addend(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         let by_expert = node.op == "ADD_ID";
         let own = usize::from(!by_expert && self.is_outside(node.source(0)));
@@ -227,6 +249,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let alike = (first.weights.format, first.weights.shape) == (second.weights.format, second.weights.shape);
         let only_gate = self.product.segments.iter().all(|segment| segment.gate.is_none());
         let fits = simple(&first) && simple(&second) && alike && only_gate;
+        first.scales[1] = second.scales[0];
         first.addends[1] = second.addends[0];
         first.gate = Some((second.weights, formula));
         fits.then_some(first)
@@ -237,6 +260,11 @@ impl<'a, 'g> Growing<'a, 'g> {
         let (formula, inputs) = elementwise(node)?;
         let own = inputs.iter().find(|input| !self.is_outside(input.source) && input.tensor.shape == input.fills)?;
         let mut segment = self.take(own.source, &own.tensor)?;
+        let is_read_elsewhere = !is_private(own.source.producer(), &self.nodes[..=self.len]);
+        if is_read_elsewhere && segment.kept.is_none() && routing::find(&self.nodes[self.len..]).is_empty() {
+            segment.kept = Some((segment.chain.len(), segment.dst));
+            self.elided.pop();
+        }
         let so_far = segment.chain.len().checked_sub(1).map_or(Value::Input(0), Value::Step);
         let arguments = inputs.iter().map(|input| {
             if !self.is_outside(input.source) {
@@ -272,12 +300,14 @@ impl<'a, 'g> Growing<'a, 'g> {
     fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         // A norm over a whole column belongs to the next product.
         let over_heads = node.tensor.shape[1] > 1 || self.product.head_size.is_some();
-        let weight =
-            norm_weight(self.nodes, self.len).filter(|_| over_heads && node.tensor.shape[0].is_multiple_of(2))?;
-        let mut segment = self.take_heads(node).filter(is_linear)?;
+        let fits = over_heads && node.tensor.format == F32 && node.tensor.shape[0].is_multiple_of(2);
+        let mut segment = self.take_heads(node).filter(|segment| fits && is_linear(segment))?;
+        let weight = norm_weight(self.nodes, self.len);
         segment.head_norm = Some((weight, node.float_param(0)));
-        self.elided.push(node.id);
-        self.len += 1;
+        if weight.is_some() {
+            self.elided.push(node.id);
+            self.len += 1;
+        }
         Some(segment)
     }
 

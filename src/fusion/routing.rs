@@ -33,9 +33,10 @@ fn take_normalise<'g>(cursor: &mut Cursor<'_, 'g>, weights: NodeRef, used: u64) 
 
 fn groups(nodes: &[NodeRef]) -> Option<Vec<Group>> {
     let mut cursor = Cursor { nodes, taken: 0 };
+    // The router's product may have taken the activation, which leaves the bias or the sort.
     let logits = nodes[0]
         .optional_source(0)
-        .filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ARGSORT"].contains(&nodes[0].op))?;
+        .filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ADD", "ARGSORT"].contains(&nodes[0].op))?;
     let [experts, tokens, ..] = logits.tensor.shape;
     let (scores, activation) = if let Some(node) = take_soft_max(&mut cursor, logits, experts) {
         (node, "soft_max")

@@ -95,6 +95,9 @@ pub fn has_param(op: &str, index: usize) -> bool {
 
 impl Formula {
     pub const ADD: Self = Self { expression: "a + b", names: "", values: [0.0; 5] };
+    pub const MUL: Self = Self { expression: "a * b", ..Self::ADD };
+    /// Only within `shaders/kernels/norm.wgsl`.
+    pub const NORMED: Self = Self { expression: "(a - row_mean) * row_scale", ..Self::ADD };
     const COPY: Self = Self { expression: "a", ..Self::ADD };
     /// Makes zeros of infinities and NaN.
     pub const FINITE: Self = Self { expression: "select(0.0, a, (bitcast<u32>(a) << 1) < 0xff000000)", ..Self::ADD };

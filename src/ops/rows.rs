@@ -1,31 +1,35 @@
 //! Ops that work on whole rows.
 
+use super::elementwise::Map;
+use super::formula::Formula;
 use crate::caps::Caps;
 use crate::graph::format::F32;
-use crate::graph::{NodeRef, Scratch, Tensor};
+use crate::graph::{NodeRef, Scratch, Shape, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
 
 /// A launch with a team of threads for each row; see `shaders/lib/rows.wgsl`.
-pub fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access, caps: &Caps) -> Launch {
+fn row_teams(kernel: &'static str, shape: Shape, caps: &Caps) -> Launch {
+    let (width, rows) = (shape[0], shape[1..].iter().product::<u64>());
     // A few long rows leave most cores idle, so each gets all the threads of one.
-    let few_and_long = src.rows() <= caps.cores && src.shape[0] > 8 * tuning::THREADS;
+    let few_and_long = rows <= caps.cores && width > 8 * tuning::THREADS;
     let threads = if few_and_long { caps.max_threads.min(tuning::MOST_THREADS) } else { tuning::THREADS };
     // Few sizes, as each is a pipeline.
-    let lanes = [8, 32].into_iter().find(|&lanes| src.shape[0] <= 16 * lanes).unwrap_or(threads);
+    let lanes = [8, 32].into_iter().find(|&lanes| width <= 16 * lanes).unwrap_or(threads);
     let mut launch = Launch::new(kernel, threads);
-    launch.items(src.rows() * lanes).option("lanes", lanes).param("shape", src.shape);
+    launch.items(rows * lanes).option("lanes", lanes).param("shape", shape);
+    launch
+}
+
+pub fn by_rows(kernel: &'static str, src: &Tensor, dst: &Tensor, access: Access, caps: &Caps) -> Launch {
+    let mut launch = row_teams(kernel, src.shape, caps);
     launch.consumes("src", src, Access::Quads).writes("dst", dst, access);
     launch
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Norm {
     kind: &'static str,
-    pub epsilon: f32,
-    pub src: Tensor,
-    pub weight: Option<Tensor>,
-    pub bias: Option<Tensor>,
-    pub dst: Tensor,
+    epsilon: f32,
 }
 
 impl Norm {
@@ -36,34 +40,31 @@ impl Norm {
             "L2_NORM" => "l2",
             _ => return None,
         };
-        Some(Self { kind, ..Self::rms(node.float_param(0), node.input(0), None, node.tensor) })
+        Some(Self { kind, epsilon: node.float_param(0) })
     }
 
-    pub fn rms(epsilon: f32, src: Tensor, weight: Option<Tensor>, dst: Tensor) -> Self {
-        Self { kind: "rms", epsilon, src, weight, bias: None, dst }
+    pub fn rms(epsilon: f32) -> Self {
+        Self { kind: "rms", epsilon }
     }
 
-    pub fn layer(epsilon: f32, src: Tensor, dst: Tensor) -> Self {
-        Self { kind: "layer", ..Self::rms(epsilon, src, None, dst) }
+    pub fn layer(epsilon: f32) -> Self {
+        Self { kind: "layer", epsilon }
     }
 
-    pub fn lower(&self, plan: &mut Plan) -> Planned {
-        require(self.src.format.is_float(), "it takes only floats")?;
-        plan.in_windows(self.dst.shape, 1, |plan, window| {
-            let mut launch = by_rows("norm", &window.of(&self.src), &window.of(&self.dst), Access::Quads, plan.caps);
-            for (name, shape, tensor) in [("weight", "weight_shape", self.weight), ("bias", "bias_shape", self.bias)] {
-                if let Some(tensor) = tensor {
-                    let tensor = window.of_repeated(&tensor, 1..4)?;
-                    launch.consumes(name, &tensor, Access::Quads).param(shape, tensor.shape);
-                }
-            }
-            plan.launch(launch.option("kind", self.kind).param("epsilon", self.epsilon))
-        })
+    /// A map whose first step is this norm.
+    pub fn of_rows(self, src: Tensor, dst: Tensor) -> Map {
+        Map { norm: Some(self), ..Map::single(Formula::NORMED, [src], dst) }
+    }
+
+    pub fn launch(&self, shape: Shape, caps: &Caps) -> Launch {
+        let mut launch = row_teams("norm", shape, caps);
+        launch.option("kind", self.kind).param("epsilon", self.epsilon);
+        launch
     }
 }
 
 pub fn norm(plan: &mut Plan, node: NodeRef) -> Planned {
-    Norm::of(node).expect("the table of ops has checked").lower(plan)
+    Norm::of(node).expect("the table of ops has checked").of_rows(node.input(0), node.tensor).lower(plan)
 }
 
 pub fn sum_rows(plan: &mut Plan, node: NodeRef) -> Planned {

@@ -76,6 +76,10 @@ pub const SMALL_MATRIX_TILES: [MatrixTile; 2] = [
 ];
 /// With more tiles than this on a core, they hide each other's waiting, and need the registers.
 pub const TILES_THAT_LOAD_AHEAD: u64 = 2;
+/// The quads of depth in one turn of the loop of a tile in registers. Software adapters, which have fewer cores than
+/// the second, take one: they would compile more very slowly.
+pub const UNROLLED_QUADS: u64 = 4;
+pub const CORES_THAT_UNROLL: u64 = 8;
 /// A share of a split depth has at least this many values, and there are at most this many shares.
 pub const SPLIT_DEPTH: u64 = 256;
 pub const MOST_SPLITS: u64 = 16;

@@ -24,6 +24,8 @@ fn a_decode_layer_takes_five_dispatches() {
         Layer { biases: true, rope_mode: 2, ..llama.clone() },
         Layer { merged: true, gate: "GEGLU", ..llama.clone() },
         Layer { head_norms: true, rope_mode: 2, ..llama.clone() },
+        Layer { head_norms: true, value_norm: true, ..llama.clone() },
+        Layer { scales: true, biases: true, ..llama.clone() },
         Layer { formats: [format("f16"); 2], ..llama },
     ] {
         assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec", "{layer:?}");
@@ -42,6 +44,8 @@ fn a_long_context_or_norms_over_few_heads_add_one() {
 fn experts_are_routed_and_summed_on_the_device() {
     let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
     assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec matvec");
+    let biased = kernels(Layer { biases: true, ..layer.clone() }.build(), &DISCRETE);
+    assert_eq!(biased, "matvec attention_vectors matvec matvec matvec matvec expert_sum");
     let prompt = kernels(Layer { tokens: 256, ..layer }.build(), &DISCRETE);
     assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
 }

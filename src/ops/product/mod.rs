@@ -1,9 +1,10 @@
 //! Matrix products, with the ops before and after them that can run in the same dispatch.
 
+mod segment;
 mod tiled;
 mod vector;
 
-use super::formula::{Chain, Formula};
+use super::formula::Formula;
 use super::rope::Rope;
 use super::routing::Routing;
 use super::rows::Norm;
@@ -11,6 +12,7 @@ use crate::graph::format::{F32, I32};
 use crate::graph::{NodeRef, Scratch, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+pub use segment::{Addend, Segment};
 
 /// An RMS norm of the input, times a weight.
 #[derive(Clone, Debug)]
@@ -19,54 +21,6 @@ pub struct InputNorm {
     pub weight: Tensor,
     /// Where the result goes, if other ops read it too.
     pub kept: Option<Tensor>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Addend {
-    pub tensor: Tensor,
-    /// Whether it has a row for each expert, and not for each column.
-    pub by_expert: bool,
-}
-
-/// A matrix that meets the input, and what becomes of its sums, in order.
-#[derive(Clone, Debug)]
-pub struct Segment {
-    pub weights: Tensor,
-    /// Both go to the sums of `weights`; or, with a gate, one to each matrix's.
-    pub addends: [Option<Addend>; 2],
-    /// A second matrix, and the formula that joins the two.
-    pub gate: Option<(Tensor, Formula)>,
-    /// The weight and epsilon of an RMS norm over each head.
-    pub head_norm: Option<(Tensor, f32)>,
-    pub rotated: bool,
-    /// Its first input is the value so far, and the others are `operands`, which have whole rows.
-    pub chain: Chain,
-    pub operands: Vec<Tensor>,
-    /// For each column, the row of `dst` that it goes to.
-    pub slots: Option<Tensor>,
-    pub dst: Tensor,
-}
-
-impl Segment {
-    pub const MOST_OPERANDS: usize = 2;
-
-    pub fn plain(weights: Tensor, dst: Tensor) -> Self {
-        let (addends, gate, head_norm, rotated, chain, operands, slots) = Default::default();
-        Self { weights, addends, gate, head_norm, rotated, chain, operands, slots, dst }
-    }
-
-    fn matrices(&self) -> impl Iterator<Item = &Tensor> {
-        std::iter::once(&self.weights).chain(self.gate.as_ref().map(|(second, _)| second))
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.weights.shape[1]
-    }
-
-    /// Pairs of rows.
-    fn tasks(&self) -> u64 {
-        if self.gate.is_some() { self.rows() } else { self.rows().div_ceil(2) }
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -203,7 +157,7 @@ impl Product {
         let mut rest = self.clone();
         if let Some(norm) = rest.norm.take() {
             rest.input = norm.kept.unwrap_or_else(|| ScratchSpace::new(Scratch::Normed).tensor(F32, self.input.shape));
-            Norm::rms(norm.epsilon, self.input, Some(norm.weight), rest.input).lower(plan)?;
+            Norm::rms(norm.epsilon).of_rows(self.input, rest.input).then(Formula::MUL, norm.weight).lower(plan)?;
         }
         Ok(rest)
     }
@@ -250,28 +204,7 @@ impl Product {
         for (index, segment) in self.segments.iter().enumerate() {
             let end = launch.groups + groups(segment);
             launch.groups(end).param(("end", index), end).param(("rows", index), segment.rows());
-            let names = [("addend_a", "by_expert_a"), ("addend_b", "by_expert_b")];
-            for ((name, by_expert), addend) in names.into_iter().zip(&segment.addends) {
-                if let Some(addend) = addend {
-                    launch.consumes((name, index), &addend.tensor, Access::Values);
-                    launch.option((by_expert, index), addend.by_expert);
-                }
-            }
-            let gate = segment.gate.clone().map(|(_, formula)| Chain::of(formula, 2));
-            gate.unwrap_or_default().add_to(launch, 2 * index);
-            segment.chain.add_to(launch, 2 * index + 1);
-            for (name, operand) in ["operand_a", "operand_b"].into_iter().zip(&segment.operands) {
-                launch.consumes((name, index), operand, Access::Values);
-            }
-            if let Some((gain, epsilon)) = &segment.head_norm {
-                launch.reads_list(("gain", index), gain, Access::Values).param(("head_epsilon", index), *epsilon);
-            }
-            launch.option(("rope", index), segment.rotated);
-            if let Some(slots) = &segment.slots {
-                launch
-                    .reads_list(("slots", index), slots, Access::Values)
-                    .param(("slot_count", index), segment.dst.shape[1]);
-            }
+            segment.add_epilogue(launch, index);
         }
         if let Some(size) = self.head_size {
             launch.param("head_size", size);
@@ -285,6 +218,9 @@ impl Product {
         }
         for (index, segment) in self.segments.iter().enumerate() {
             launch.writes(("dst", index), &segment.dst, Access::Values);
+            if let Some((steps, kept)) = &segment.kept {
+                launch.writes(("kept", index), kept, Access::Values).option(("kept_steps", index), *steps as u64);
+            }
         }
     }
 }
