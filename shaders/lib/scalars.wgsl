@@ -105,7 +105,7 @@ fn {{ n }}_set_quad(row: u32, column: u32, count: u32, values: vec4<f32>) {
     let words = vec4({{ n }}_to_bits(values.x), {{ n }}_to_bits(values.y), {{ n }}_to_bits(values.z), {{ n }}_to_bits(values.w));
 #if o.bytes == 4
     {{ n }}_set_vector((row + column) * 4, words);
-#else
+#elif bindings[o.binding].element != "vec4<u32>"
     {{ n }}_set_word((row + column) * 2, insertBits(words.x, words.y, 16, 16));
     {{ n }}_set_word((row + column) * 2 + 4, insertBits(words.z, words.w, 16, 16));
 #endif
