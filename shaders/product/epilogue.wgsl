@@ -1,4 +1,4 @@
-// Turns the sums of a task of segment {{ s }} into results: scales, addends, a gate or a rotation, a chain, and the store.
+// Turns the sums of a task of segment {{ s }} into results: scales, addends, a gate or ops over heads, a chain, and the store.
 #set rotated = options["rope" ~ s]
 #set chained = options["steps" ~ (2 * s + 1)]
 {{ chain(2 * s, 2) if gated else "" }}
@@ -32,7 +32,7 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
 #if gated
         extras.addend.{{ side }} = {{ n }}_get(row + task);
 #else
-        extras.addend += vec2({{ n }}_get(row + rows.x), {{ n }}_get(row + rows.y));
+        extras.{{ "expert_" if by_expert and "mixture" in operands }}addend += vec2({{ n }}_get(row + rows.x), {{ n }}_get(row + rows.y));
 #endif
     }
 #endfor
@@ -62,20 +62,39 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
     return extras;
 }
 
+#if by_heads
+// The whole workgroup must make the call. The task is number `rank` of its tasks, and one thread `holds` the sums.
+fn through_head{{ s }}(task: u32, sums: vec2<f32>, extras: Extras, rank: u32, holds: bool, thread: u32) -> vec2<f32> {
+    var values = sums;
 #if options["head_norm" ~ s]
-fn head_gain{{ s }}(squares: f32, extras: Extras) -> vec2<f32> {
-    return inverseSqrt(squares / f32(p.head_size) + p.head_epsilon{{ s }}) * {{ "extras.gain" if "gain" ~ s in operands else "vec2(1.0)" }};
+    let squares = head_sum(select(0.0, dot(values, values), holds), thread);
+    values *= inverseSqrt(squares / f32(p.head_size) + p.head_epsilon{{ s }}){{ " * extras.gain" if "gain" ~ s in operands }};
+#endif
+#if rotated
+    values = rotate(values, extras.rotation);
+#endif
+#if options["hadamard" ~ s]
+    let places = task_rows{{ s }}(task) + 2 * (rank - task);
+    workgroupBarrier();
+    if holds {
+        hadamard_values[places.x] = values.x;
+        hadamard_values[places.y] = values.y;
+    }
+    hadamard_runs({{ options["hadamard" ~ s] }}, thread);
+    values = vec2(hadamard_values[places.x], hadamard_values[places.y]) * inverseSqrt({{ options["hadamard" ~ s] }}.0);
+#endif
+    return values;
 }
 #endif
 
-// `values` have been through `adjusted`.
+// `values` have been through `adjusted`, and through their head.
 fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
     if !extras.stored { return; }
     let rows = task_rows{{ s }}(task);
 #if gated
     let results = vec2(chain{{ 2 * s }}(values.x, values.y)[0]);
 #else
-    let results = {{ "rotate(values, extras.rotation)" if rotated else "values" }};
+    let results = {{ "rotate(values, extras.rotation)" if rotated and not by_heads else "values" }};
 #endif
 #for side in ("x" if gated else "xy")
     if {{ "true" if loop.first else "rows.y != rows.x" }} {

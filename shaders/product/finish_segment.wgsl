@@ -12,8 +12,8 @@ fn run{{ s }}(group: u32, thread: u32) {
     }
 #endfor
     values = adjusted(values, extras);
-#if options["head_norm" ~ s]
-    values *= head_gain{{ s }}(head_sum(dot(values, values), thread), extras);
+#if by_heads
+    values = through_head{{ s }}(index.x, values, extras, thread, true, thread);
 #endif
     if exists { store{{ s }}(index.x, values, extras); }
 }

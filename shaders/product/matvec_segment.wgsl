@@ -45,7 +45,6 @@ fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
 
 fn run{{ s }}(group: u32, thread: u32) {
     // The tasks of each block of columns are dealt round `spread` workgroups: singly, or a head at a time.
-#set by_heads = options["head_norm" ~ s]
     let spread = p.spread{{ s }};
 #if batched or column_blocks
     let blocks = vec4((p.columns + COLUMNS - 1) / COLUMNS, p.batches, 1);
@@ -83,7 +82,7 @@ fn run{{ s }}(group: u32, thread: u32) {
     // A sum over more than a subgroup has barriers, so all teams take as many turns as the first.
     for (; turn{{ "" if lanes > caps.subgroup or by_heads else " + team_offset" }} < tasks; turn += turn_stride) {
         let task = turn + team_offset;
-        let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), site.matrix));
+        let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), source.matrix));
         // After its last task a team fetches that one's start again, which is in the cache.
         let next_rows = weight_rows{{ s }}(select(task, task + turn_stride, task + turn_stride < tasks), readable(source));
         var sums = Sums();
@@ -97,13 +96,14 @@ fn run{{ s }}(group: u32, thread: u32) {
             start += ROW_LANES;
         }
 #if mixed
+        if lane == 0 { sums[0] += extras.expert_addend; }
         sums[0] = select(vec2(0.0), sums[0] * portion, slot < COLUMNS && has_matrix(source));
         let values = adjusted(column_totals(sums, thread), extras);
         if thread % LANES == 0 && task < tasks { store{{ s }}(task, values, extras); }
 #else
         var values = adjusted(select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)), extras);
 #if by_heads
-        values *= head_gain{{ s }}(head_sum(select(0.0, dot(values, values), lane == 0), thread), extras);
+        values = through_head{{ s }}(task, values, extras, thread / LANES, lane == 0, thread);
 #endif
         if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) { store{{ s }}(task, values, extras); }
 #endif

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Group, is_outside, is_private, partner, routing, shows};
+use super::{Group, is_one_row, is_outside, is_private, partner, routing, shows};
 use crate::graph::format::F32;
 use crate::graph::{NodeId, NodeRef, Shape, Tensor};
 use crate::ops::formula::{Formula, Value, elementwise, gate_inputs};
-use crate::ops::product::{Addend, InputNorm, Product, Segment};
+use crate::ops::product::{Addend, InputNorm, Product, Segment, hadamard};
 use crate::ops::rope::Rope;
 use crate::ops::routing::Routing;
 
@@ -44,23 +44,33 @@ fn groups(start: Option<Growing>) -> Vec<Group> {
     steps.filter(|growing| growing.len > 1).map(Growing::into_group).collect()
 }
 
-fn is_one_row(tensor: &Tensor) -> bool {
-    tensor.rows() == 1 && tensor.has_contiguous_rows()
-}
-
 /// The weight of an RMS norm and the multiplication that follows it at `index`.
 fn norm_weight(nodes: &[NodeRef], index: usize) -> Option<Tensor> {
     let norm = *nodes.get(index).filter(|node| node.op == "RMS_NORM" && node.tensor.format == F32)?;
     Some(partner(*nodes.get(index + 1)?, "MUL", norm, &nodes[..=index])?.tensor).filter(is_one_row)
 }
 
+/// Whether `node` adds a row for each expert of `product`, by the same ids.
+pub fn adds_expert_rows(node: NodeRef, product: NodeRef) -> bool {
+    let fits = |table: Tensor| {
+        let shape = [node.tensor.shape[0], product.input(0).shape[2]];
+        table.format.is_float() && table.has_contiguous_rows() && table.shape[..2] == shape
+    };
+    node.op == "ADD_ID" && node.sources[2] == product.sources[2] && fits(node.input(1))
+}
+
 fn is_product(node: &NodeRef) -> bool {
-    matches!(node.op, "MUL_MAT" | "MUL_MAT_ID")
+    matches!(node.op, "MUL_MAT" | "MUL_MAT_ID") && hadamard::size(*node).is_none()
 }
 
 /// Whether nothing but addends has been applied to a segment's sums.
 fn is_linear(segment: &Segment) -> bool {
-    segment.gate.is_none() && segment.head_norm.is_none() && !segment.rotated && segment.chain.len() == 0
+    takes_head_ops(segment) && segment.head_norm.is_none() && !segment.rotated
+}
+
+/// Whether a segment has none of the ops that rule out, or come after, those over heads.
+fn takes_head_ops(segment: &Segment) -> bool {
+    segment.gate.is_none() && segment.hadamard.is_none() && segment.chain.len() == 0
 }
 
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
@@ -103,7 +113,8 @@ impl<'a, 'g> Growing<'a, 'g> {
 
     fn special(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         match node.op {
-            "MUL_MAT" | "MUL_MAT_ID" => self.sibling(node),
+            _ if is_product(&node) => self.sibling(node),
+            "MUL_MAT" => self.hadamard(node),
             "ADD" | "ADD_ID" => self.addend(node),
             "MUL" => self.scale(node),
             "REPEAT" => self.copies(node),
@@ -223,13 +234,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let own = usize::from(!by_expert && self.is_outside(node.source(0)));
         let (tensor, shape) = (node.input(1 - own), node.tensor.shape);
         let fits = match by_expert {
-            true => {
-                let whole_rows =
-                    tensor.format.is_float() && tensor.has_contiguous_rows() && tensor.shape[0] == shape[0];
-                whole_rows
-                    && node.sources[2] == self.first.sources[2]
-                    && tensor.shape[1] == self.first.input(0).shape[2]
-            }
+            true => adds_expert_rows(node, self.first),
             false => self.by_columns(&tensor, shape).is_some(),
         };
         if !fits || !self.is_outside(node.source(1 - own)) || shape[1..] != self.product.columns {
@@ -293,8 +298,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let fits = [tokens, outer, 1] == self.product.columns
             && outer == 1
             && *self.product.head_size.get_or_insert(size) == size;
-        self.take_source(node, 0)
-            .filter(|segment| fits && segment.gate.is_none() && !segment.rotated && segment.chain.len() == 0)
+        self.take_source(node, 0).filter(|segment| fits && takes_head_ops(segment) && !segment.rotated)
     }
 
     fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {
@@ -317,6 +321,15 @@ impl<'a, 'g> Growing<'a, 'g> {
             return None;
         }
         Some(Segment { rotated: true, ..self.take_heads(node)? })
+    }
+
+    /// llama.cpp mixes the values of each head so before it quantises them for the cache.
+    fn hadamard(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let size = hadamard::size(node).filter(|_| self.product.ids.is_none())?;
+        let head_size = *self.product.head_size.get_or_insert(size);
+        let segment = self.take_source(node, 1).filter(takes_head_ops)?;
+        let fits = head_size.is_multiple_of(size) && segment.rows().is_multiple_of(head_size);
+        fits.then_some(Segment { hadamard: Some(size), ..segment })
     }
 
     fn cache_write(&mut self, node: NodeRef<'g>) -> Option<Segment> {

@@ -51,6 +51,10 @@ fn contents(tensor: &Tensor, leaf: Leaf, rng: &mut Rng) -> Vec<u8> {
     let values = (0..count).map(|index| match leaf {
         Leaf::Mask if !(index as u64).is_multiple_of(tensor.shape[0]) && rng.bool() => f32::NEG_INFINITY,
         Leaf::Mask => 0.0,
+        Leaf::Hadamard => {
+            let side = tensor.shape[0] as usize;
+            (-1.0_f32).powi(((index / side) & (index % side)).count_ones() as i32) / (side as f32).sqrt()
+        }
         _ => (2.0 * rng.f32() - 1.0) * size,
     });
     match format.name {
@@ -147,11 +151,26 @@ fn fused_equals_unfused_in_the_baseline_tier() {
 fn head_norms_and_mixtures_inside_products_equal_unfused() {
     let adapter = adapter(Tier::Best);
     let (formats, cache) = ([format("q8_0"); 2], format("f16"));
-    for tokens in [1, 3] {
+    for (tokens, biases) in [(1, false), (3, false), (2, true)] {
         let random = Layer::random(&mut Rng::with_seed(0));
-        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases: false, ..random };
+        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases, ..random };
         let [actual, expected] = [true, false].map(|fused| run(&adapter, layer.build(), Reuse::AfterGroups, fused).0);
         assert_close(&actual, &expected, &layer);
+    }
+}
+
+#[test]
+fn hadamard_transforms_equal_their_products() {
+    let adapter = adapter(Tier::Best);
+    let llama = Layer { width: 256, hidden: 256, heads: 4, cache_heads: 2, keys: 4, ..Layer::llama_8b() };
+    for (tokens, rope_mode, head_norms) in [(1, 2, true), (1, 0, false), (3, 2, false)] {
+        let layer = Layer { tokens, rope_mode, head_norms, formats: [F32; 2], cache: format("q8_0"), ..llama.clone() };
+        let mut unhinted = layer.build();
+        unhinted.graph.nodes.iter_mut().filter(|node| node.op == "MUL_MAT").for_each(|node| node.params[1] = 0);
+        let (expected, _) = run(&adapter, unhinted, Reuse::AfterGroups, false);
+        for fused in [true, false] {
+            assert_close(&run(&adapter, layer.build(), Reuse::AfterGroups, fused).0, &expected, &layer);
+        }
     }
 }
 

@@ -146,7 +146,8 @@ impl Layer {
             } else if self.value_norm {
                 part = b.op("RMS_NORM", &[part], &[bits(1e-5)]);
             }
-            part
+            // A quantised cache holds mixed values, whose sizes are more even.
+            if self.cache.is_quant() { b.hadamard(part, if is_value { 64 } else { head_size }) } else { part }
         });
         let [k, v] = [k, v].map(|new| {
             let cache = b.leaf(Leaf::Cache, self.cache, [cache_heads * head_size, keys, 1, 1]);
@@ -163,6 +164,7 @@ impl Layer {
         let (q, mask) = (b.permute(q), b.leaf(Leaf::Mask, F16, [keys, tokens, 1, 1]));
         let attended = b.op_as("FLASH_ATTN_EXT", F32, [head_size, heads, tokens, 1], &[q, k, v, mask]);
         b.with_params(attended, &[bits((head_size as f32).sqrt().recip())]);
+        let attended = if self.cache.is_quant() { b.hadamard(attended, 64) } else { attended };
         b.reshape(attended, [heads * head_size, tokens, 1, 1])
     }
 

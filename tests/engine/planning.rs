@@ -41,13 +41,22 @@ fn a_long_context_or_norms_over_few_heads_add_one() {
 }
 
 #[test]
+fn a_quantised_cache_adds_its_writes_and_one_transform() {
+    let layer = Layer { cache: format("q8_0"), ..Layer::llama_8b() };
+    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec copy copy attention_vectors hadamard matvec matvec matvec");
+}
+
+#[test]
 fn experts_are_routed_and_summed_on_the_device() {
     let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
-    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec matvec");
-    let biased = kernels(Layer { biases: true, ..layer.clone() }.build(), &DISCRETE);
-    assert_eq!(biased, "matvec attention_vectors matvec matvec matvec matvec expert_sum");
-    let prompt = kernels(Layer { tokens: 256, ..layer }.build(), &DISCRETE);
-    assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
+    for biases in [false, true] {
+        let kernels = kernels(Layer { biases, ..layer.clone() }.build(), &DISCRETE);
+        assert_eq!(kernels, "matvec attention_vectors matvec matvec matvec matvec");
+    }
+    for (experts, hidden) in [(128, 768), (8, 14336)] {
+        let prompt = kernels(Layer { tokens: 256, experts, hidden, ..layer.clone() }.build(), &DISCRETE);
+        assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
+    }
 }
 
 #[test]

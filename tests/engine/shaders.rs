@@ -68,6 +68,9 @@ fn other_ops() -> Builder {
     b.op_as("FLASH_ATTN_EXT", F32, [320, 2, 70, 1], &[q, cache, cache, mask]);
     let long = b.leaf(Leaf::Input, F32, [1 << 16, 1, 1, 1]);
     b.op("SOFT_MAX", &[long], &[]);
+    for size in [64, 4096] {
+        b.hadamard(long, size);
+    }
     b
 }
 

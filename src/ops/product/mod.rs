@@ -1,5 +1,6 @@
 //! Matrix products, with the ops before and after them that can run in the same dispatch.
 
+pub mod hadamard;
 mod segment;
 mod tiled;
 mod vector;
@@ -42,7 +43,7 @@ pub struct Product {
     /// Axes 1 to 3 of the result.
     pub columns: [u64; 3],
     pub segments: Vec<Segment>,
-    /// For the segments that are rotated or have a head norm.
+    /// For the segments that are rotated or need whole heads.
     pub head_size: Option<u64>,
     pub rope: Option<Rope>,
 }
@@ -102,21 +103,27 @@ impl Product {
         self.ids.is_some() || self.columns[1] * self.columns[2] > 1
     }
 
-    fn has_head_norm(&self) -> bool {
-        self.segments.iter().any(|segment| segment.head_norm.is_some())
+    /// If so it runs as mat-vec on every device, which a mixture needs.
+    pub fn has_few_tokens_per_expert(&self) -> bool {
+        let [slots, tokens, _] = self.columns;
+        slots * tokens <= (tuning::MATVEC_EXPERT_COLUMNS * self.experts()).max(slots)
+    }
+
+    fn needs_heads(&self) -> bool {
+        self.segments.iter().any(Segment::needs_heads)
     }
 
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         let tiling = (!vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
         require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
-        require(self.routing.is_none() || (tiling.is_none() && !self.has_head_norm()), "the ids must be stored first")?;
+        require(self.routing.is_none() || (tiling.is_none() && !self.needs_heads()), "the ids must be stored first")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
         let multiply = |product: &Self, plan: &mut Plan| match &tiling {
             Some(tiling) => tiling.lower(product, plan),
             None => vector::lower(product, plan),
         };
         let holds_heads = || tiling.is_none() && vector::head_team(self, plan.caps).is_some();
-        if splits == 1 && (!self.has_head_norm() || holds_heads()) {
+        if splits == 1 && (!self.needs_heads() || holds_heads()) {
             return multiply(self, plan);
         }
 
@@ -134,9 +141,9 @@ impl Product {
     }
 
     fn finish(&self, plan: &mut Plan, sums: &Tensor, splits: u64) -> Planned {
-        let has_norm = self.has_head_norm();
-        let head_lanes = self.head_size.filter(|_| has_norm).map_or(0, |size| size / 2);
-        require(!has_norm || tuning::THREADS.is_multiple_of(head_lanes), "a head does not divide a workgroup")?;
+        let head_lanes = self.head_size.filter(|_| self.needs_heads()).map(|size| size / 2);
+        let holds_heads = head_lanes.is_none_or(|lanes| tuning::THREADS.is_multiple_of(lanes));
+        require(holds_heads, "a head does not divide a workgroup")?;
         let mut launch = self.launch("finish", tuning::THREADS);
         let columns: u64 = self.columns.iter().product();
         self.add_epilogues(&mut launch, |segment| (segment.tasks() * columns).div_ceil(tuning::THREADS));
@@ -145,11 +152,8 @@ impl Product {
             launch.param(("first_row", index), first_row);
             first_row += segment.matrices().map(|matrix| matrix.shape[1]).sum::<u64>();
         }
-        plan.launch(launch.option("splits", splits).option("head_lanes", head_lanes).last_axis(3).reads(
-            "sums",
-            sums,
-            Access::Values,
-        ))
+        launch.option("splits", splits).option("head_lanes", head_lanes.unwrap_or(0));
+        plan.launch(launch.last_axis(3).reads("sums", sums, Access::Values))
     }
 
     /// Runs the norm as a dispatch of its own, and returns the product that is left.
@@ -227,6 +231,9 @@ impl Product {
 
 pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
     let mut whole = Product::of(node)?;
+    if hadamard::size(node).is_some_and(|size| plan.attempt(|plan| hadamard::lower(plan, node, size)).is_ok()) {
+        return Ok(());
+    }
     let (weights, mut dst) = (node.input(0), node.tensor);
     // Single columns that meet the same matrix can share one reading of it.
     let sharing = dst.shape[2] / weights.shape[2];

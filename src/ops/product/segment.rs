@@ -24,6 +24,8 @@ pub struct Segment {
     /// The weight, if it has one, and epsilon of an RMS norm over each head.
     pub head_norm: Option<(Option<Tensor>, f32)>,
     pub rotated: bool,
+    /// The side of a Hadamard matrix that mixes each run of so many results. It divides a head.
+    pub hadamard: Option<u64>,
     /// Its first input is the value so far, and the others are `operands`, which have whole rows.
     pub chain: Chain,
     pub operands: Vec<Tensor>,
@@ -40,8 +42,9 @@ impl Segment {
     pub const MOST_OPERANDS: usize = 2;
 
     pub fn plain(weights: Tensor, dst: Tensor) -> Self {
-        let (scales, addends, gate, head_norm, rotated, chain, operands, kept, copies, slots) = Default::default();
-        Self { weights, scales, addends, gate, head_norm, rotated, chain, operands, kept, copies, slots, dst }
+        let (scales, addends, gate, head_norm, rotated, hadamard) = Default::default();
+        let (chain, operands, kept, copies, slots) = Default::default();
+        Self { weights, scales, addends, gate, head_norm, rotated, hadamard, chain, operands, kept, copies, slots, dst }
     }
 
     pub(super) fn matrices(&self) -> impl Iterator<Item = &Tensor> {
@@ -55,6 +58,11 @@ impl Segment {
     /// The values that are stored for a column.
     pub fn results(&self) -> u64 {
         self.rows() * self.copies.map_or(1, |[_, times]| times)
+    }
+
+    /// Whether a result depends on the other sums of its head.
+    pub fn needs_heads(&self) -> bool {
+        self.head_norm.is_some() || self.hadamard.is_some()
     }
 
     /// Pairs of rows.
@@ -83,6 +91,7 @@ impl Segment {
             launch.consumes((name, index), operand, Access::Values);
         }
         launch.option(("head_norm", index), self.head_norm.is_some()).option(("rope", index), self.rotated);
+        launch.option(("hadamard", index), self.hadamard.unwrap_or(0));
         if let Some((gain, epsilon)) = &self.head_norm {
             launch.param(("head_epsilon", index), *epsilon);
             if let Some(gain) = gain {
