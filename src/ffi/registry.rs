@@ -81,12 +81,11 @@ impl Gpu {
     }
 
     pub fn accepts(&self, node: NodeRef) -> bool {
-        let hash = fingerprint(node);
-        if self.accepted.lock().contains(&hash) {
+        let (hash, mut accepted) = (fingerprint(node), self.accepted.lock());
+        if accepted.contains(&hash) {
             return true;
         }
         let Err(reason) = Plan::check(node, &self.adapter.caps) else {
-            let mut accepted = self.accepted.lock();
             if accepted.len() == MOST_ACCEPTED {
                 accepted.clear();
             }

@@ -17,7 +17,6 @@ mod platform;
 mod profile;
 mod program;
 mod readback;
-mod recent;
 mod stream;
 mod transfer;
 

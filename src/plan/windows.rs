@@ -22,10 +22,6 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn within(whole: Shape, origin: Shape, shape: Shape) -> Self {
-        Self { origin, shape, whole }
-    }
-
     pub fn range(&self, axis: usize) -> Range<u64> {
         self.origin[axis]..self.origin[axis] + self.shape[axis]
     }
