@@ -22,6 +22,12 @@ function(ggml_wgpu_install root ggml_version)
     install(FILES "${root}/include/ggml-wgpu.h" TYPE INCLUDE)
     install(FILES "${root}/LICENSE" "${root}/CHANGELOG.md" DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/ggml-wgpu")
 
+    # A static ggml-base is C++, so a program in C must link that runtime too.
+    set(cxx_runtime "")
+    if(NOT TARGET ggml-wgpu-static)
+        set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+    endif()
+
     install(EXPORT ggml-wgpu-targets NAMESPACE ggml-wgpu:: DESTINATION "${package_dir}")
     configure_file("${root}/cmake/ggml-wgpu-config.cmake.in" "${generated}/ggml-wgpu-config.cmake" @ONLY)
     write_basic_package_version_file("${generated}/ggml-wgpu-config-version.cmake"
@@ -30,10 +36,9 @@ function(ggml_wgpu_install root ggml_version)
         DESTINATION "${package_dir}")
 
     file(RELATIVE_PATH include_from_lib "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-    # A static ggml-base is C++, and may use OpenMP.
-    set(private ${GGML_WGPU_INTERFACE_LINK_LIBRARIES})
+    set(private ${GGML_WGPU_INTERFACE_LINK_LIBRARIES} ${cxx_runtime})
     if(NOT TARGET ggml-wgpu-static)
-        list(APPEND private ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES} ${OpenMP_C_LIB_NAMES})
+        list(APPEND private ${OpenMP_C_LIB_NAMES})
     endif()
     list(TRANSFORM private PREPEND -l REGEX "^[a-zA-Z]")
     list(JOIN private " " private)
