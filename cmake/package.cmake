@@ -22,10 +22,12 @@ function(ggml_wgpu_install root ggml_version)
     install(FILES "${root}/include/ggml-wgpu.h" TYPE INCLUDE)
     install(FILES "${root}/LICENSE" "${root}/CHANGELOG.md" DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/ggml-wgpu")
 
-    # A static ggml-base is C++, so a program in C must link that runtime too.
+    # A static ggml-base is C++ and may use OpenMP, so a program in C must link their runtimes too.
     set(cxx_runtime "")
+    set(openmp_runtime "")
     if(NOT TARGET ggml-wgpu-static)
         set(cxx_runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+        set(openmp_runtime ${OpenMP_C_LIB_NAMES})
     endif()
 
     install(EXPORT ggml-wgpu-targets NAMESPACE ggml-wgpu:: DESTINATION "${package_dir}")
@@ -36,10 +38,7 @@ function(ggml_wgpu_install root ggml_version)
         DESTINATION "${package_dir}")
 
     file(RELATIVE_PATH include_from_lib "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-    set(private ${GGML_WGPU_INTERFACE_LINK_LIBRARIES} ${cxx_runtime})
-    if(NOT TARGET ggml-wgpu-static)
-        list(APPEND private ${OpenMP_C_LIB_NAMES})
-    endif()
+    set(private ${GGML_WGPU_INTERFACE_LINK_LIBRARIES} ${cxx_runtime} ${openmp_runtime})
     list(TRANSFORM private PREPEND -l REGEX "^[a-zA-Z]")
     list(JOIN private " " private)
     configure_file("${root}/cmake/ggml-wgpu.pc.in" "${generated}/ggml-wgpu.pc" @ONLY)
