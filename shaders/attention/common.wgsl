@@ -1,9 +1,6 @@
 // What the attention kernels share. Scores are kept in base 2. A query is named by (token, head, sequence).
 #include "lib/math.wgsl"
 
-// Mask values below this hide a key.
-const HIDDEN = -1e30;
-
 fn mask_row(query: vec3<u32>) -> u32 {
     return {{ "mask_offset(vec4(0, query.x, query.yz % p.mask_batches))" if "mask" in operands else "0" }};
 }

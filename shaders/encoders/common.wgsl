@@ -9,9 +9,6 @@ const STEPS = {{ dst.block }}u;
 // ggml's searches take groups below this for zero.
 const NEGLIGIBLE = 1e-15;
 
-// Keeps the compiler from fusing or reordering the operation that gave `x` with the next.
-fn rounded(x: f32) -> f32 { return bitcast<f32>(opaque(bitcast<u32>(x))); }
-
 fn significand(x: f32) -> u32 { return (bitcast<u32>(x) & 0x7fffff) | 0x800000; }
 fn exponent(x: f32) -> u32 { return (bitcast<u32>(x) >> 23) & 0xff; }
 

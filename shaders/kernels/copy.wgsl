@@ -42,6 +42,23 @@ fn transfer(source: vec4<u32>, destination: vec4<u32>) {
 #endif
 }
 
+#if tile
+// src's neighbours lie along y, and dst's along x. Neighbouring threads cover a square, so that both the loads and
+// the stores fill whole sectors of memory.
+const TILE = {{ tile }}u;
+
+fn run(group: u32, thread: u32) {
+    let items = vec2(p.shape.x / {{ width }}, p.shape.y);
+    let corner = coordinates(group, vec4((items + TILE - 1) / TILE, p.shape.zw));
+    let x = corner.x * TILE + thread / 64 * 8 + thread % 8;
+#for turn in range(tile // 8)
+    {
+        let index = vec4(x * {{ width }}, corner.y * TILE + {{ turn * 8 }} + thread / 8 % 8, corner.zw);
+        if all(index.xy < p.shape.xy) { transfer(index, index); }
+    }
+#endfor
+}
+#else
 fn run(group: u32, thread: u32) {
     let item = group * THREADS + thread;
     var index = coordinates(item, vec4(p.shape.x / {{ width }}, p.shape.yzw));
@@ -61,3 +78,4 @@ fn run(group: u32, thread: u32) {
     transfer({{ "indirect, index" if mapping == "gather" else "index, indirect" }});
 #endif
 }
+#endif

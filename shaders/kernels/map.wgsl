@@ -1,38 +1,7 @@
-// Applies a chain of formulas, a quad for each thread. Sources repeat to fill `p.shape`.
-#from "lib/chain.wgsl" import chain
-#include "lib/math.wgsl"
-{{ chain(0, inputs) }}
-
-#for input in range(inputs)
-#set n = "src" ~ input
-fn read{{ input }}(index: vec4<u32>) -> vec4<f32> {
-#if options["repeats" ~ input]
-    let shape = p.src_shape{{ input }};
-    let row = {{ n }}_offset(vec4(0u, index.yzw % shape.yzw));
-#if operands[n].wide
-    return {{ n }}_quad(row, index.x % shape.x, shape.x);
-#else
-    let columns = (index.x + vec4(0u, 1u, 2u, 3u)) % shape.x;
-    return vec4({% for i in range(4) %}{{ n }}_get(row + {{ n }}_offset(vec4(columns[{{ i }}], 0, 0, 0))), {% endfor %});
-#endif
-#else
-    return {{ n }}_quad({{ n }}_offset(vec4(0u, index.yzw)), index.x, p.shape.x);
-#endif
-}
-#endfor
+// Applies a chain of formulas, a quad for each thread.
+#include "lib/map.wgsl"
 
 fn run(group: u32, thread: u32) {
-    var index = coordinates(group * THREADS + thread, vec4((p.shape.x + 3) / 4, p.shape.yzw));
-    if index.w >= p.shape.w { return; }
-    index.x *= 4;
-#for input in range(inputs)
-    let in{{ input }} = read{{ input }}(index);
-#endfor
-#for lane in "xyzw"
-    let {{ lane }} = chain0({% for input in range(inputs) %}in{{ input }}.{{ lane }}, {% endfor %});
-#endfor
-#for step in range(steps0) if "dst" ~ step in operands
-    let values{{ step }} = vec4(x[{{ step }}], y[{{ step }}], z[{{ step }}], w[{{ step }}]);
-    dst{{ step }}_set_quad(dst{{ step }}_offset(vec4(0u, index.yzw)), index.x, p.shape.x, values{{ step }});
-#endfor
+    let index = coordinates(group * THREADS + thread, vec4((p.shape.x + 3) / 4, p.shape.yzw));
+    if index.w < p.shape.w { map_quad(vec4(index.x * 4, index.yzw)); }
 }

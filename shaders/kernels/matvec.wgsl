@@ -56,9 +56,6 @@ fn column_totals(sums: Sums, thread: u32) -> vec2<f32> {
 }
 #endif
 
-#if has_head_norm
-{{ team_reduction("head_sum", "f32", threads) }}
-#endif
-
+#set group_tasks = threads // lanes
 #set segment_body = "product/matvec_segment.wgsl"
 #include "product/segments.wgsl"

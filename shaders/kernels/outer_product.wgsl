@@ -46,10 +46,6 @@ fn right_item(item: u32) -> vec2<u32> {
     return {{ "vec2(item / 4 % COLUMNS, item % 4)" if 0 in operands.right.strides else "vec2(item % COLUMNS, item / COLUMNS % 4)" }};
 }
 
-fn multiply_add(a: vec4<f32>, b: vec4<f32>, total: f32) -> f32 {
-    return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, total))));
-}
-
 fn store(index: vec4<u32>, total: f32) {
     if any(index.xy >= p.shape.xy) { return; }
     var earlier = 0.0;
@@ -105,7 +101,7 @@ fn run(group: u32, thread: u32) {
 #for j in range(across)
             let b{{ j }} = right_tile[quad * COLUMNS + thread / ROW_LANES + {{ j }} * COLUMN_LANES];
 #for i in range(down)
-            total{{ i }}_{{ j }} = multiply_add(a{{ i }}, b{{ j }}, total{{ i }}_{{ j }});
+            total{{ i }}_{{ j }} = add_dot(a{{ i }}, b{{ j }}, total{{ i }}_{{ j }});
 #endfor
 #endfor
         }

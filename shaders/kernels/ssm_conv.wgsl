@@ -1,5 +1,9 @@
 // Filters each channel along time. A thread slides over TOKENS of one channel, so that it reads each value once
 // and its neighbours write next to it.
+#from "lib/chain.wgsl" import chain
+#include "lib/math.wgsl"
+{{ chain(0, 1) if steps0 }}
+
 const TAPS = {{ taps }}u;
 const TOKENS = {{ tokens }}u;
 
@@ -23,7 +27,11 @@ fn run(group: u32, thread: u32) {
         sums[{{ i }}] += weight * window[{{ i }}];
 #endfor
     }
+    let bias = {{ "bias_get(bias_offset(vec4(index.x, 0, 0, 0)))" if "bias" in operands else "0.0" }};
 #for i in range(tokens)
-    if first + {{ i }} < p.shape.y { dst_set(dst_offset(vec4(index.x, first + {{ i }}, index.zw)), sums[{{ i }}]); }
+    if first + {{ i }} < p.shape.y {
+        let sum = sums[{{ i }}] + bias;
+        dst_set(dst_offset(vec4(index.x, first + {{ i }}, index.zw)), {{ "chain0(sum)[0]" if steps0 else "sum" }});
+    }
 #endfor
 }

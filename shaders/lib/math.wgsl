@@ -54,3 +54,10 @@ fn within_turn(angle: f32) -> f32 {
     let turns = round(angle * 0.15915494309189535);
     return fma(turns, 1.7484555e-7, fma(turns, -6.2831854820251465, angle));
 }
+
+// Mask values below this hide a key.
+const HIDDEN = -1e30;
+
+// Keeps the compiler from joining the product that made `value` to a later sum. That would skip a rounding that ggml's
+// CPU backend makes: ties would fall the other way, and a value less itself would not be zero.
+fn rounded(value: f32) -> f32 { return bitcast<f32>(opaque(bitcast<u32>(value))); }

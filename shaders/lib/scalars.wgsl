@@ -103,7 +103,12 @@ fn {{ n }}_set(offset: u32, value: f32) { {{ n }}_set_{{ piece }}(offset * {{ o.
 fn {{ n }}_set_quad(row: u32, column: u32, count: u32, values: vec4<f32>) {
 #if o.wide
     let words = vec4({{ n }}_to_bits(values.x), {{ n }}_to_bits(values.y), {{ n }}_to_bits(values.z), {{ n }}_to_bits(values.w));
+#if o.bytes == 4
     {{ n }}_set_vector((row + column) * 4, words);
+#elif bindings[o.binding].element != "vec4<u32>"
+    {{ n }}_set_word((row + column) * 2, insertBits(words.x, words.y, 16, 16));
+    {{ n }}_set_word((row + column) * 2 + 4, insertBits(words.z, words.w, 16, 16));
+#endif
 #else
 #for i in range(4)
     if column + {{ i }} < count { {{ n }}_set(row + (column + {{ i }}) * {{ step }}, values[{{ i }}]); }

@@ -1,4 +1,4 @@
-// Turns the sums of a task of segment {{ s }} into results: addends, a gate or a rotation, a chain, and the store.
+// Turns the sums of a task of segment {{ s }} into results: scales, addends, a gate or ops over heads, a chain, and the store.
 #set rotated = options["rope" ~ s]
 #set chained = options["steps" ~ (2 * s + 1)]
 {{ chain(2 * s, 2) if gated else "" }}
@@ -20,6 +20,10 @@ fn task_rows{{ s }}(task: u32) -> vec2<u32> {
 fn extras{{ s }}(task: u32, site: Site) -> Extras {
     let rows = task_rows{{ s }}(task);
     var extras: Extras;
+    extras.scale = vec2({{ "scale_a" ~ s ~ "_get(0)" if "scale_a" ~ s in operands else "1.0" }});
+#if gated
+    extras.scale.y = {{ "scale_b" ~ s ~ "_get(0)" if "scale_b" ~ s in operands else "1.0" }};
+#endif
 #for slot, side in [("a", "x"), ("b", "y")] if "addend_" ~ slot ~ s in operands
 #set n = "addend_" ~ slot ~ s
 #set by_expert = options["by_expert_" ~ slot ~ s]
@@ -28,7 +32,7 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
 #if gated
         extras.addend.{{ side }} = {{ n }}_get(row + task);
 #else
-        extras.addend += vec2({{ n }}_get(row + rows.x), {{ n }}_get(row + rows.y));
+        extras.{{ "expert_" if by_expert and "mixture" in operands }}addend += vec2({{ n }}_get(row + rows.x), {{ n }}_get(row + rows.y));
 #endif
     }
 #endfor
@@ -40,6 +44,9 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
 #endfor
 #if "gain" ~ s in operands
     extras.gain = vec2(gain{{ s }}_get(rows.x % p.head_size), gain{{ s }}_get(rows.y % p.head_size));
+#endif
+#if "kept" ~ s in operands
+    extras.kept_row = kept{{ s }}_offset(vec4(0, site.place));
 #endif
 #if rotated
     extras.rotation = rope_rotation(task % (p.head_size / 2), site.place.x);
@@ -55,29 +62,57 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
     return extras;
 }
 
-#if "gain" ~ s in operands
-fn head_gain{{ s }}(squares: f32, extras: Extras) -> vec2<f32> {
-    return inverseSqrt(squares / f32(p.head_size) + p.head_epsilon{{ s }}) * extras.gain;
+#if by_heads
+// The whole workgroup must make the call. The task is number `rank` of its tasks, and one thread `holds` the sums.
+fn through_head{{ s }}(task: u32, sums: vec2<f32>, extras: Extras, rank: u32, holds: bool, thread: u32) -> vec2<f32> {
+    var values = sums;
+#if options["head_norm" ~ s]
+    let squares = head_sum(select(0.0, dot(values, values), holds), thread);
+    values *= inverseSqrt(squares / f32(p.head_size) + p.head_epsilon{{ s }}){{ " * extras.gain" if "gain" ~ s in operands }};
+#endif
+#if rotated
+    values = rotate(values, extras.rotation);
+#endif
+#if options["hadamard" ~ s]
+    let places = task_rows{{ s }}(task) + 2 * (rank - task);
+    workgroupBarrier();
+    if holds {
+        hadamard_values[places.x] = values.x;
+        hadamard_values[places.y] = values.y;
+    }
+    hadamard_runs({{ options["hadamard" ~ s] }}, thread);
+    values = vec2(hadamard_values[places.x], hadamard_values[places.y]) * inverseSqrt({{ options["hadamard" ~ s] }}.0);
+#endif
+    return values;
 }
 #endif
 
-// `values` already hold the addends.
+// `values` have been through `adjusted`, and through their head.
 fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
     if !extras.stored { return; }
     let rows = task_rows{{ s }}(task);
 #if gated
     let results = vec2(chain{{ 2 * s }}(values.x, values.y)[0]);
 #else
-    let results = {{ "rotate(values, extras.rotation)" if rotated else "values" }};
+    let results = {{ "rotate(values, extras.rotation)" if rotated and not by_heads else "values" }};
 #endif
 #for side in ("x" if gated else "xy")
     if {{ "true" if loop.first else "rows.y != rows.x" }} {
 #if chained
-        let result = chain{{ 2 * s + 1 }}(results.{{ side }}, extras.operand_a.{{ side }}, extras.operand_b.{{ side }})[{{ chained - 1 }}];
-#else
-        let result = results.{{ side }};
+        let steps = chain{{ 2 * s + 1 }}(results.{{ side }}, extras.operand_a.{{ side }}, extras.operand_b.{{ side }});
 #endif
+#if "kept" ~ s in operands
+#set kept_steps = options["kept_steps" ~ s]
+        kept{{ s }}_set(extras.kept_row + rows.{{ side }}, {{ "steps[" ~ (kept_steps - 1) ~ "]" if kept_steps else "results." ~ side }});
+#endif
+        let result = {{ "steps[" ~ (chained - 1) ~ "]" if chained else "results." ~ side }};
+#if options["copied" ~ s]
+        let size = p.copies{{ s }}.x;
+        let first = extras.dst_row + rows.{{ side }} / size * size * p.copies{{ s }}.y + rows.{{ side }} % size;
+        for (var copy = 0u; copy < p.copies{{ s }}.y; copy++) { dst{{ s }}_set(first + copy * size, result); }
+#else
         dst{{ s }}_set(extras.dst_row + rows.{{ side }}, result);
+#endif
     }
 #endfor
 }

@@ -4,15 +4,16 @@ fn run{{ s }}(group: u32, thread: u32) {
     let site = site_at(select(vec3(0u), index.yzw, exists));
     let extras = extras{{ s }}(index.x, site);
     let rows = p.first_row{{ s }} + task_rows{{ s }}(index.x){{ " + vec2(0, p.rows" ~ s ~ ")" if gated else "" }};
-    var values = extras.addend;
+    var values = vec2(0.0);
 #for split in range(splits)
     {
         let row = sums_offset(vec4(0, site.place + vec3(0, 0, {{ split }})));
         values += vec2(sums_get(row + rows.x), sums_get(row + rows.y));
     }
 #endfor
-#if "gain" ~ s in operands
-    values *= head_gain{{ s }}(head_sum(dot(values, values), thread), extras);
+    values = adjusted(values, extras);
+#if by_heads
+    values = through_head{{ s }}(index.x, values, extras, thread, true, thread);
 #endif
     if exists { store{{ s }}(index.x, values, extras); }
 }

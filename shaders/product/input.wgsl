@@ -59,8 +59,8 @@ fn quantise(values: Quads, thread: u32) -> Bytes {
 #for i in range(share)
     {
         // Adding 1.5 * 2^23 rounds to a whole number, and leaves it in the low bits.
-        let rounded = bitcast<vec4<u32>>(fma(values[{{ i }}], vec4(1.0 / step), vec4(12582912.0)));
-        bytes.words[{{ i }}] = pack4xU8(rounded);
+        let whole = bitcast<vec4<u32>>(fma(values[{{ i }}], vec4(1.0 / step), vec4(12582912.0)));
+        bytes.words[{{ i }}] = pack4xU8(whole);
         total += dot4I8Packed(bytes.words[{{ i }}], 0x01010101u);
     }
 #endfor

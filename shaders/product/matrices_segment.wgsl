@@ -106,7 +106,7 @@ fn run{{ s }}(group: u32, thread: u32) {
                 sums += vec2(results[at], results[at + SIDE / 2]);
             }
 #endfor
-            store{{ s }}(task, sums * factor{{ e }} + extras_{{ e }}.addend, extras_{{ e }});
+            store{{ s }}(task, adjusted(sums * factor{{ e }}, extras_{{ e }}), extras_{{ e }});
         }
 #endfor
     }

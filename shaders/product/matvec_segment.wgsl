@@ -45,15 +45,20 @@ fn fetch{{ s }}(rows: vec2<u32>, start: u32, lane: u32) -> Fetched {
 
 fn run{{ s }}(group: u32, thread: u32) {
     // The tasks of each block of columns are dealt round `spread` workgroups: singly, or a head at a time.
-#set by_heads = "gain" ~ s in operands
     let spread = p.spread{{ s }};
 #if batched or column_blocks
     let blocks = vec4((p.columns + COLUMNS - 1) / COLUMNS, p.batches, 1);
-    let site = site_at(coordinates(group / spread, blocks).xyz * vec3(COLUMNS, 1, 1));
+    let place = coordinates(group / spread, blocks).xyz * vec3(COLUMNS, 1, 1);
     var turn = group % spread{{ " * TEAMS" if by_heads }};
 #else
-    let site = site_at(vec3(0u));
+    let place = vec3(0u);
     var turn = group{{ " * TEAMS" if by_heads }};
+#endif
+#if "logits" in operands
+    let early = begin_staging(Site(place, vec2(0u)), thread);
+    let site = routed_site(place, thread, {{ "place.x == 0 && turn == 0" if s == 0 else "false" }});
+#else
+    let site = site_at(place);
 #endif
     let lane = thread % ROW_LANES;
     let slot = thread % LANES / ROW_LANES;
@@ -64,7 +69,7 @@ fn run{{ s }}(group: u32, thread: u32) {
     let team_offset = thread / LANES{{ "" if by_heads else " * spread" }};
     let turn_stride = spread * TEAMS;
 
-#if staged_pieces
+#if staged_pieces and "logits" not in operands
     let early = begin_staging(site, thread);
 #endif
 #if mixed
@@ -77,7 +82,7 @@ fn run{{ s }}(group: u32, thread: u32) {
     // A sum over more than a subgroup has barriers, so all teams take as many turns as the first.
     for (; turn{{ "" if lanes > caps.subgroup or by_heads else " + team_offset" }} < tasks; turn += turn_stride) {
         let task = turn + team_offset;
-        let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), site.matrix));
+        let extras = extras{{ s }}(min(task, tasks - 1), Site(column_place(site, column), source.matrix));
         // After its last task a team fetches that one's start again, which is in the cache.
         let next_rows = weight_rows{{ s }}(select(task, task + turn_stride, task + turn_stride < tasks), readable(source));
         var sums = Sums();
@@ -91,13 +96,14 @@ fn run{{ s }}(group: u32, thread: u32) {
             start += ROW_LANES;
         }
 #if mixed
+        if lane == 0 { sums[0] += extras.expert_addend; }
         sums[0] = select(vec2(0.0), sums[0] * portion, slot < COLUMNS && has_matrix(source));
-        let values = column_totals(sums, thread) + extras.addend;
+        let values = adjusted(column_totals(sums, thread), extras);
         if thread % LANES == 0 && task < tasks { store{{ s }}(task, values, extras); }
 #else
-        var values = select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)) + extras.addend;
+        var values = adjusted(select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)), extras);
 #if by_heads
-        values *= head_gain{{ s }}(head_sum(select(0.0, dot(values, values), lane == 0), thread), extras);
+        values = through_head{{ s }}(task, values, extras, thread / LANES, lane == 0, thread);
 #endif
         if lane < COLUMNS && site.place.x + lane < p.columns && task < tasks && is_ours(site) { store{{ s }}(task, values, extras); }
 #endif

@@ -29,16 +29,21 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
         fetched = fetch_weights{{ s }}(rows, min(step + 1, tile.end_step - 1), thread);
         workgroupBarrier();
-        for (var k = 0u; k < STEP / 4; k++) {
+        for (var first_quad = 0u; first_quad < STEP / 4; first_quad += {{ unrolled }}) {
+#for turn in range(unrolled)
+            {
+                let k = first_quad + {{ turn }};
 #for i in range(down)
-            let a{{ i }} = weight_tile[tile_at(k, task_lane, TILE_ROWS) + {{ i }} * EDGE];
-            let b{{ i }} = weight_tile[tile_at(k, task_lane, TILE_ROWS) + {{ i }} * EDGE + TILE_ROWS / 2];
+                let a{{ i }} = weight_tile[tile_at(k, task_lane, TILE_ROWS) + {{ i }} * EDGE];
+                let b{{ i }} = weight_tile[tile_at(k, task_lane, TILE_ROWS) + {{ i }} * EDGE + TILE_ROWS / 2];
 #endfor
 #for j in range(across)
-            let x{{ j }} = input_tile[tile_at(k, column_lane, TILE_COLUMNS) + {{ j }} * EDGE];
+                let x{{ j }} = input_tile[tile_at(k, column_lane, TILE_COLUMNS) + {{ j }} * EDGE];
 #for i in range(down)
-            sums{{ i }}_{{ j }} = vec2(add_dot(a{{ i }}, x{{ j }}, sums{{ i }}_{{ j }}.x), add_dot(b{{ i }}, x{{ j }}, sums{{ i }}_{{ j }}.y));
+                sums{{ i }}_{{ j }} = vec2(add_dot(a{{ i }}, x{{ j }}, sums{{ i }}_{{ j }}.x), add_dot(b{{ i }}, x{{ j }}, sums{{ i }}_{{ j }}.y));
 #endfor
+#endfor
+            }
 #endfor
         }
     }
@@ -51,7 +56,7 @@ fn run{{ s }}(group: u32, thread: u32) {
             let task = tile.first_task + task_lane + {{ i }} * EDGE;
             if column.exists && task < tasks{{ s }}() {
                 let extras = extras{{ s }}(task, result_site(tile, column));
-                store{{ s }}(task, sums{{ i }}_0 + extras.addend, extras);
+                store{{ s }}(task, adjusted(sums{{ i }}_0, extras), extras);
             }
 #for j in range(1, across)
             sums{{ i }}_{{ j - 1 }} = sums{{ i }}_{{ j }};

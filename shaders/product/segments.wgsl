@@ -6,15 +6,38 @@
 #if "positions" in operands
 #include "lib/rope.wgsl"
 #endif
+#if head_lanes|default(0)
+// `head_lanes` threads share a head, and a workgroup takes `group_tasks` neighbouring tasks at a time.
+#from "lib/team.wgsl" import team_reduction
+#from "lib/hadamard.wgsl" import hadamard
+{{ team_reduction("head_sum", "f32", head_lanes) }}
+{{ hadamard("f32", 2 * group_tasks) }}
+#endif
+#if "logits" in operands
+#include "lib/routing.wgsl"
+var<workgroup> chosen_expert: u32;
+
+// Every workgroup routes its token, which is quicker than waiting for a dispatch that does. One `stores` the results.
+fn routed_site(place: vec3<u32>, thread: u32, stores: bool) -> Site {
+    // Keys that are NaN leave some ranks empty.
+    if thread == 0 { chosen_expert = NO_MATRIX; }
+    if route(place.y, thread, stores) == place.x { chosen_expert = thread; }
+    workgroupBarrier();
+    return Site(place, vec2(chosen_expert, 0));
+}
+#endif
 
 // What the epilogue reads from memory, so that the loads can be issued before the sums are known.
 struct Extras {
-    addend: vec2<f32>, gain: vec2<f32>, rotation: vec2<f32>, operand_a: vec2<f32>, operand_b: vec2<f32>,
-    dst_row: u32, stored: bool,
+    scale: vec2<f32>, addend: vec2<f32>, expert_addend: vec2<f32>, gain: vec2<f32>, rotation: vec2<f32>,
+    operand_a: vec2<f32>, operand_b: vec2<f32>, dst_row: u32, kept_row: u32, stored: bool,
 }
+
+fn adjusted(sums: vec2<f32>, extras: Extras) -> vec2<f32> { return sums * extras.scale + extras.addend; }
 
 #for s in range(segments)
 #set gated = options["steps" ~ 2 * s] > 0
+#set by_heads = options["head_norm" ~ s] or options["hadamard" ~ s]
 #set first = "first" ~ s
 #set second = "second" ~ s if gated else first
 #include "product/epilogue.wgsl"

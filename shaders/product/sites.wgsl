@@ -8,7 +8,7 @@ fn site_at(place: vec3<u32>) -> Site {
 #if "ids" in operands
     let id = ids_integer(ids_offset(vec4(place.xy, 0, 0)));
     return Site(place, vec2(select(u32(id) - p.first_expert, NO_MATRIX, id < 0), 0));
-#elif batched
+#elif batched and not routed
     return Site(place, place.yz / p.sharing);
 #else
     return Site(place, vec2(0u));

@@ -81,11 +81,12 @@ impl Gpu {
     }
 
     pub fn accepts(&self, node: NodeRef) -> bool {
-        let (hash, mut accepted) = (fingerprint(node), self.accepted.lock());
-        if accepted.contains(&hash) {
+        let hash = fingerprint(node);
+        if self.accepted.lock().contains(&hash) {
             return true;
         }
         let Err(reason) = Plan::check(node, &self.adapter.caps) else {
+            let mut accepted = self.accepted.lock();
             if accepted.len() == MOST_ACCEPTED {
                 accepted.clear();
             }

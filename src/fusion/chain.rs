@@ -1,10 +1,12 @@
 //! Neighbouring elementwise ops and copies with as many values each, whether or not one reads another.
+//! A norm may come first.
 
 use super::{Group, is_outside, is_private};
 use crate::graph::NodeRef;
 use crate::graph::format::F32;
 use crate::ops::elementwise::Map;
 use crate::ops::formula::{Chain, Input, Value, elementwise};
+use crate::ops::rows::Norm;
 
 /// Whether each value of `input` is the one of `step` that the same thread has just computed.
 fn follows(input: &Input, step: NodeRef) -> bool {
@@ -33,8 +35,18 @@ fn extend(map: &mut Map, earlier: &[NodeRef], node: NodeRef) -> Option<()> {
 }
 
 pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
-    let (mut map, mut groups) = (Map::default(), Vec::new());
-    for (index, &node) in nodes.iter().enumerate() {
+    groups(Map::default(), nodes)
+}
+
+pub fn after_norm(nodes: &[NodeRef]) -> Vec<Group> {
+    let map = Norm::of(nodes[0]).map(|norm| norm.of_rows(nodes[0].input(0), nodes[0].tensor));
+    map.map_or_else(Vec::new, |map| groups(map, nodes))
+}
+
+/// `map` has a step for each of the first few nodes already.
+fn groups(mut map: Map, nodes: &[NodeRef]) -> Vec<Group> {
+    let mut groups = Vec::new();
+    for (index, &node) in nodes.iter().enumerate().skip(map.chain.len()) {
         if extend(&mut map, &nodes[..index], node).is_none() {
             break;
         }

@@ -1,6 +1,7 @@
 //! Each expert's rows times its weight, added up slot by slot, and then perhaps to a residual.
 
 use super::cursor::Cursor;
+use super::product::adds_expert_rows;
 use super::{Group, is_outside};
 use crate::graph::format::F32;
 use crate::graph::{NodeRef, Tensor};
@@ -27,7 +28,7 @@ fn lower_in(product: &Product, plan: &mut Plan, weights: Tensor, dst: Tensor, re
     let mut product = product.clone();
     product.mixture = Some(weights);
     product.segments[0].dst = in_one_slot(dst);
-    product.segments[0].addends[0] = residual.map(|rows| Addend { tensor: in_one_slot(rows), by_expert: false });
+    product.segments[0].addends[1] = residual.map(|rows| Addend { tensor: in_one_slot(rows), by_expert: false });
     product.lower(plan)
 }
 
@@ -52,15 +53,26 @@ fn is_weighting(node: NodeRef) -> bool {
     by_slots && node.tensor.format == F32 && slots >= 2 && outer == 1
 }
 
-/// The groups may start with the product that makes the rows.
+/// The groups may start with the product that makes the rows, and with its biases.
 fn groups(nodes: &[NodeRef]) -> Option<Vec<Group>> {
     let mut cursor = Cursor { nodes, taken: 0 };
     let maker = cursor.take_if(|node| node.op == "MUL_MAT_ID");
-    let follows =
-        |node: NodeRef| maker.is_none_or(|maker| node.source(0) == maker && is_outside(node.source(1), &[maker]));
-    let weighted = cursor.take_if(|node| is_weighting(node) && follows(node))?;
+    let follows = |node: NodeRef, earlier: &[NodeRef]| {
+        earlier.last().is_none_or(|&last| node.source(0) == last && is_outside(node.source(1), earlier))
+    };
+    let biased =
+        maker.and_then(|maker| cursor.take_if(|node| adds_expert_rows(node, maker) && follows(node, &[maker])));
+    let earlier = cursor.members();
+    let weighted = cursor.take_if(|node| is_weighting(node) && follows(node, earlier))?;
     let sum = take_slots(&mut cursor, weighted)?;
-    let product = maker.map(Product::of).transpose().ok()?;
+    let mut product = maker.map(Product::of).transpose().ok()?;
+    // Lifetimes are extended for the longest group only, so one that cannot run would spoil the sum on its own.
+    if product.as_ref().is_some_and(|product| !product.has_few_tokens_per_expert()) {
+        return None;
+    }
+    if let Some((product, biased)) = product.as_mut().zip(biased) {
+        product.segments[0].addends[0] = Some(Addend { tensor: biased.input(1), by_expert: true });
+    }
     let group = |members: &[NodeRef], residual: Option<Tensor>| {
         let tensors @ [_, weights, dst] = [weighted.input(0), weighted.input(1), members[members.len() - 1].tensor];
         let product = product.clone();

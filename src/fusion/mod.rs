@@ -7,12 +7,12 @@
 mod chain;
 mod cursor;
 mod expert_sum;
-mod norm;
+mod filter;
 mod product;
 mod recurrence;
 mod routing;
 
-use crate::graph::{Graph, NodeId, NodeRef, Storage};
+use crate::graph::{Graph, NodeId, NodeRef, Storage, Tensor};
 use crate::plan::{Plan, Planned};
 
 pub struct Rule {
@@ -21,13 +21,14 @@ pub struct Rule {
     find: fn(&[NodeRef]) -> Vec<Group>,
 }
 
-pub const RULES: [Rule; 6] = [
+pub const RULES: [Rule; 7] = [
     Rule { name: "product", find: product::find },
     Rule { name: "routing", find: routing::find },
     Rule { name: "expert_sum", find: expert_sum::find },
-    Rule { name: "norm", find: norm::find },
+    Rule { name: "norm", find: chain::after_norm },
     Rule { name: "chain", find: chain::find },
     Rule { name: "recurrence", find: recurrence::find },
+    Rule { name: "filter", find: filter::find },
 ];
 
 type Lower = Box<dyn Fn(&mut Plan) -> Planned>;
@@ -106,6 +107,10 @@ fn is_outside(source: NodeRef, members: &[NodeRef]) -> bool {
 /// Whether `source` shows all of `value`, in its order.
 fn shows(source: NodeRef, value: NodeRef) -> bool {
     source == value || (source.producer() == value && source.tensor.flattens_like(&value.tensor))
+}
+
+fn is_one_row(tensor: &Tensor) -> bool {
+    tensor.rows() == 1 && tensor.has_contiguous_rows()
 }
 
 /// For an `op` of `value` and a tensor from outside the group, in either order, that tensor.

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::{Group, is_outside, is_private, partner, shows};
+use super::{Group, is_one_row, is_outside, is_private, partner, routing, shows};
 use crate::graph::format::F32;
 use crate::graph::{NodeId, NodeRef, Shape, Tensor};
 use crate::ops::formula::{Formula, Value, elementwise, gate_inputs};
-use crate::ops::product::{Addend, InputNorm, Product, Segment};
+use crate::ops::product::{Addend, InputNorm, Product, Segment, hadamard};
 use crate::ops::rope::Rope;
+use crate::ops::routing::Routing;
 
 /// Enough for Q, K and V. More would run out of bindings.
 const MAX_MATRICES: usize = 3;
@@ -26,14 +27,21 @@ struct Growing<'a, 'g> {
 }
 
 pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
-    let steps = std::iter::successors(Growing::start(nodes), |growing| {
+    groups(Growing::start(nodes))
+}
+
+/// The groups that start with an expert product, which is to find its ids itself.
+pub fn after_routing(nodes: &[NodeRef], routing: &Routing) -> Vec<Group> {
+    let mut start = nodes.first().filter(|node| node.op == "MUL_MAT_ID").and_then(|_| Growing::start(nodes));
+    start.iter_mut().for_each(|start| start.product.routing = Some(routing.clone()));
+    groups(start)
+}
+
+fn groups(start: Option<Growing>) -> Vec<Group> {
+    let steps = std::iter::successors(start, |growing| {
         growing.clone().grow(Growing::special).or_else(|| growing.clone().grow(Growing::chained))
     });
     steps.filter(|growing| growing.len > 1).map(Growing::into_group).collect()
-}
-
-fn is_one_row(tensor: &Tensor) -> bool {
-    tensor.rows() == 1 && tensor.has_contiguous_rows()
 }
 
 /// The weight of an RMS norm and the multiplication that follows it at `index`.
@@ -42,17 +50,32 @@ fn norm_weight(nodes: &[NodeRef], index: usize) -> Option<Tensor> {
     Some(partner(*nodes.get(index + 1)?, "MUL", norm, &nodes[..=index])?.tensor).filter(is_one_row)
 }
 
+/// Whether `node` adds a row for each expert of `product`, by the same ids.
+pub fn adds_expert_rows(node: NodeRef, product: NodeRef) -> bool {
+    let fits = |table: Tensor| {
+        let shape = [node.tensor.shape[0], product.input(0).shape[2]];
+        table.format.is_float() && table.has_contiguous_rows() && table.shape[..2] == shape
+    };
+    node.op == "ADD_ID" && node.sources[2] == product.sources[2] && fits(node.input(1))
+}
+
 fn is_product(node: &NodeRef) -> bool {
-    matches!(node.op, "MUL_MAT" | "MUL_MAT_ID")
+    matches!(node.op, "MUL_MAT" | "MUL_MAT_ID") && hadamard::size(*node).is_none()
 }
 
 /// Whether nothing but addends has been applied to a segment's sums.
 fn is_linear(segment: &Segment) -> bool {
-    segment.gate.is_none() && segment.head_norm.is_none() && !segment.rotated && segment.chain.len() == 0
+    takes_head_ops(segment) && segment.head_norm.is_none() && !segment.rotated
+}
+
+/// Whether a segment has none of the ops that rule out, or come after, those over heads.
+fn takes_head_ops(segment: &Segment) -> bool {
+    segment.gate.is_none() && segment.hadamard.is_none() && segment.chain.len() == 0
 }
 
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
     let mut part = Segment::plain(segment.weights.slice(1, rows.clone()), segment.dst.slice(0, rows.clone()));
+    part.scales = segment.scales;
     part.addends = segment
         .addends
         .map(|addend| addend.map(|addend| Addend { tensor: addend.tensor.slice(0, rows.clone()), ..addend }));
@@ -90,8 +113,11 @@ impl<'a, 'g> Growing<'a, 'g> {
 
     fn special(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         match node.op {
-            "MUL_MAT" | "MUL_MAT_ID" => self.sibling(node),
+            _ if is_product(&node) => self.sibling(node),
+            "MUL_MAT" => self.hadamard(node),
             "ADD" | "ADD_ID" => self.addend(node),
+            "MUL" => self.scale(node),
+            "REPEAT" => self.copies(node),
             "RMS_NORM" => self.head_norm(node),
             "ROPE" => self.rope(node),
             "SET_ROWS" => self.cache_write(node),
@@ -105,8 +131,9 @@ impl<'a, 'g> Growing<'a, 'g> {
         let mut segment = absorb(&mut self, node)?;
         let tip = self.nodes[self.len];
         if segment.slots.is_none() {
-            segment.dst =
-                self.as_columns(&tip.tensor).filter(|dst| dst.format.is_float() && dst.shape[0] == segment.rows())?;
+            segment.dst = self
+                .as_columns(&tip.tensor)
+                .filter(|dst| dst.format.is_float() && dst.shape[0] == segment.results())?;
         }
         self.product.segments.push(segment);
         self.tips.push(tip);
@@ -149,6 +176,7 @@ impl<'a, 'g> Growing<'a, 'g> {
             let rows = start..start + view.shape[0];
             let within = self.tips[index] == tip
                 && segment.slots.is_none()
+                && segment.copies.is_none()
                 && segment.dst.format == F32
                 && rows.end <= segment.rows();
             (within && segment.dst.slice(0, rows.clone()).coincides_with(&view)).then_some((index, rows))
@@ -184,18 +212,29 @@ impl<'a, 'g> Growing<'a, 'g> {
         other.segments.pop().filter(|_| same_sources && independent && fits)
     }
 
+    fn scale(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let scale = node.input(1);
+        let fits = scale.len() == 1 && scale.format.is_float() && self.is_outside(node.source(1));
+        let is_plain =
+            |segment: &Segment| is_linear(segment) && segment.scales[0].is_none() && segment.addends[0].is_none();
+        let segment = self.take_source(node, 0).filter(|segment| fits && is_plain(segment))?;
+        Some(Segment { scales: [Some(scale), None], ..segment })
+    }
+
+    /// A repeat of each head, for a recurrence with fewer heads of keys than of queries.
+    fn copies(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let [size, times, heads, tokens] = node.tensor.shape;
+        let fits = node.input(0).shape == [size, 1, heads, tokens] && node.tensor.is_contiguous();
+        let segment = self.take_source(node, 0).filter(|segment| fits && segment.rows() == size * heads)?;
+        Some(Segment { copies: Some([size, times]), ..segment })
+    }
+
     fn addend(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         let by_expert = node.op == "ADD_ID";
         let own = usize::from(!by_expert && self.is_outside(node.source(0)));
         let (tensor, shape) = (node.input(1 - own), node.tensor.shape);
         let fits = match by_expert {
-            true => {
-                let whole_rows =
-                    tensor.format.is_float() && tensor.has_contiguous_rows() && tensor.shape[0] == shape[0];
-                whole_rows
-                    && node.sources[2] == self.first.sources[2]
-                    && tensor.shape[1] == self.first.input(0).shape[2]
-            }
+            true => adds_expert_rows(node, self.first),
             false => self.by_columns(&tensor, shape).is_some(),
         };
         if !fits || !self.is_outside(node.source(1 - own)) || shape[1..] != self.product.columns {
@@ -215,6 +254,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let alike = (first.weights.format, first.weights.shape) == (second.weights.format, second.weights.shape);
         let only_gate = self.product.segments.iter().all(|segment| segment.gate.is_none());
         let fits = simple(&first) && simple(&second) && alike && only_gate;
+        first.scales[1] = second.scales[0];
         first.addends[1] = second.addends[0];
         first.gate = Some((second.weights, formula));
         fits.then_some(first)
@@ -225,6 +265,11 @@ impl<'a, 'g> Growing<'a, 'g> {
         let (formula, inputs) = elementwise(node)?;
         let own = inputs.iter().find(|input| !self.is_outside(input.source) && input.tensor.shape == input.fills)?;
         let mut segment = self.take(own.source, &own.tensor)?;
+        let is_read_elsewhere = !is_private(own.source.producer(), &self.nodes[..=self.len]);
+        if is_read_elsewhere && segment.kept.is_none() && routing::find(&self.nodes[self.len..]).is_empty() {
+            segment.kept = Some((segment.chain.len(), segment.dst));
+            self.elided.pop();
+        }
         let so_far = segment.chain.len().checked_sub(1).map_or(Value::Input(0), Value::Step);
         let arguments = inputs.iter().map(|input| {
             if !self.is_outside(input.source) {
@@ -253,19 +298,20 @@ impl<'a, 'g> Growing<'a, 'g> {
         let fits = [tokens, outer, 1] == self.product.columns
             && outer == 1
             && *self.product.head_size.get_or_insert(size) == size;
-        self.take_source(node, 0)
-            .filter(|segment| fits && segment.gate.is_none() && !segment.rotated && segment.chain.len() == 0)
+        self.take_source(node, 0).filter(|segment| fits && takes_head_ops(segment) && !segment.rotated)
     }
 
     fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         // A norm over a whole column belongs to the next product.
         let over_heads = node.tensor.shape[1] > 1 || self.product.head_size.is_some();
-        let weight =
-            norm_weight(self.nodes, self.len).filter(|_| over_heads && node.tensor.shape[0].is_multiple_of(2))?;
-        let mut segment = self.take_heads(node).filter(is_linear)?;
+        let fits = over_heads && node.tensor.format == F32 && node.tensor.shape[0].is_multiple_of(2);
+        let mut segment = self.take_heads(node).filter(|segment| fits && is_linear(segment))?;
+        let weight = norm_weight(self.nodes, self.len);
         segment.head_norm = Some((weight, node.float_param(0)));
-        self.elided.push(node.id);
-        self.len += 1;
+        if weight.is_some() {
+            self.elided.push(node.id);
+            self.len += 1;
+        }
         Some(segment)
     }
 
@@ -275,6 +321,15 @@ impl<'a, 'g> Growing<'a, 'g> {
             return None;
         }
         Some(Segment { rotated: true, ..self.take_heads(node)? })
+    }
+
+    /// llama.cpp mixes the values of each head so before it quantises them for the cache.
+    fn hadamard(&mut self, node: NodeRef<'g>) -> Option<Segment> {
+        let size = hadamard::size(node).filter(|_| self.product.ids.is_none())?;
+        let head_size = *self.product.head_size.get_or_insert(size);
+        let segment = self.take_source(node, 1).filter(takes_head_ops)?;
+        let fits = head_size.is_multiple_of(size) && segment.rows().is_multiple_of(head_size);
+        fits.then_some(Segment { hadamard: Some(size), ..segment })
     }
 
     fn cache_write(&mut self, node: NodeRef<'g>) -> Option<Segment> {

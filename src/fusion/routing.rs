@@ -1,55 +1,11 @@
-//! The small ops that choose a token's experts.
+//! The small ops that choose a token's experts, and the products that follow them.
 
 use super::cursor::Cursor;
-use super::{Group, shows};
+use super::{Group, is_outside, product, shows};
+use crate::graph::NodeRef;
 use crate::graph::format::F32;
-use crate::graph::{NodeRef, Tensor};
 use crate::ops::formula::Formula;
-use crate::plan::{Access, Launch, Plan, Planned, require};
-
-/// What the sum of the chosen weights goes through before it divides them.
-#[derive(Clone, Copy)]
-struct Normalise {
-    shift: f32,
-    least: f32,
-    most: f32,
-}
-
-#[derive(Clone)]
-struct Routing {
-    logits: Tensor,
-    activation: &'static str,
-    bias: Option<Tensor>,
-    order: Tensor,
-    used: u64,
-    late_soft_max: bool,
-    normalise: Option<Normalise>,
-    scale_and_shift: [f32; 2],
-    weights: Tensor,
-}
-
-impl Routing {
-    fn lower(&self, plan: &mut Plan) -> Planned {
-        let [experts, tokens, ..] = self.logits.shape;
-        let threads = experts.next_power_of_two().max(32);
-        require(threads <= plan.caps.max_threads, "there are more experts than threads")?;
-        let mut launch = Launch::new("route", threads);
-        launch.groups(tokens).option("activation", self.activation).option("late_soft_max", self.late_soft_max);
-        launch.param("experts", experts).param("used", self.used).option("normalise", self.normalise.is_some());
-        launch.param("scale", self.scale_and_shift[0]).param("shift", self.scale_and_shift[1]);
-        if let Some(sum) = self.normalise {
-            launch
-                .param("sum_shift", sum.shift)
-                .param("least_sum", sum.least)
-                .param("most_sum", sum.most.min(f32::MAX));
-        }
-        if let Some(bias) = &self.bias {
-            launch.reads_list("bias", bias, Access::Values);
-        }
-        launch.reads("logits", &self.logits, Access::Values).writes("order", &self.order, Access::Words);
-        plan.launch(launch.writes("weights", &self.weights, Access::Values))
-    }
-}
+use crate::ops::routing::{Normalise, Routing};
 
 fn take_soft_max<'g>(cursor: &mut Cursor<'_, 'g>, value: NodeRef, width: u64) -> Option<NodeRef<'g>> {
     cursor.take_if(|node| {
@@ -75,11 +31,12 @@ fn take_normalise<'g>(cursor: &mut Cursor<'_, 'g>, weights: NodeRef, used: u64) 
     Some((quotient, normalise))
 }
 
-fn routing(nodes: &[NodeRef]) -> Option<Group> {
+fn groups(nodes: &[NodeRef]) -> Option<Vec<Group>> {
     let mut cursor = Cursor { nodes, taken: 0 };
+    // The router's product may have taken the activation, which leaves the bias or the sort.
     let logits = nodes[0]
         .optional_source(0)
-        .filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ARGSORT"].contains(&nodes[0].op))?;
+        .filter(|_| ["SOFT_MAX", "SIGMOID", "SOFTPLUS", "ADD", "ARGSORT"].contains(&nodes[0].op))?;
     let [experts, tokens, ..] = logits.tensor.shape;
     let (scores, activation) = if let Some(node) = take_soft_max(&mut cursor, logits, experts) {
         (node, "soft_max")
@@ -119,16 +76,25 @@ fn routing(nodes: &[NodeRef]) -> Option<Group> {
         late_soft_max,
         normalise: normalised.map(|(_, normalise)| normalise),
         scale_and_shift: scaled.map_or([1.0, 0.0], |node| [node.float_param(0), node.float_param(1)]),
-        weights: scaled.unwrap_or(weights).tensor,
+        shares: scaled.unwrap_or(weights).tensor,
     };
-    if routing.logits.format != F32 || routing.logits.rows() != tokens || !routing.weights.is_contiguous() {
+    if routing.logits.format != F32 || routing.logits.rows() != tokens || !routing.shares.is_contiguous() {
         return None;
     }
-    let mut group = Group::chain(cursor.members(), move |plan| routing.lower(plan));
-    group.elided.retain(|&id| id != order.id);
-    Some(group)
+    let (members, rest) = nodes.split_at(cursor.taken);
+    let elided = || members[..members.len() - 1].iter().map(|node| node.id).filter(|&id| id != order.id);
+    let is_chosen = |source: NodeRef| source.producer() == order && source.tensor.coincides_with(&chosen.tensor);
+    let reads_only_ids =
+        |node: &NodeRef| node.all_sources().all(|source| is_outside(source, members) || is_chosen(source));
+    let routed = product::after_routing(rest, &routing).into_iter();
+    let mut groups: Vec<_> = routed
+        .filter(|group| rest[..group.len].iter().all(reads_only_ids) && is_chosen(rest[0].source(2)))
+        .map(|group| Group { len: members.len() + group.len, elided: elided().chain(group.elided).collect(), ..group })
+        .collect();
+    groups.push(Group::new(members.len(), elided().collect(), move |plan| routing.lower(plan)));
+    Some(groups)
 }
 
 pub fn find(nodes: &[NodeRef]) -> Vec<Group> {
-    routing(nodes).into_iter().collect()
+    groups(nodes).unwrap_or_default()
 }

@@ -147,7 +147,9 @@ impl Device {
     pub(super) fn queue_plan(&self, contents: &Contents, lower: impl FnOnce(&mut Plan) -> Planned) -> Result<()> {
         let mut plan = Plan::new(&self.caps);
         lower(&mut plan).map_err(|reason| Error::Unsupported { op: "a transfer", reason })?;
-        let program = Program::new(self, plan, contents, &mut Workspace::default())?;
+        let mut workspace = Workspace::default();
+        workspace.grow_to(self, plan.scratch_bytes())?;
+        let program = Program::new(self, plan.dispatches, contents, &workspace)?;
         if let Some(profile) = &self.profile {
             return profile.run(self, &program);
         }

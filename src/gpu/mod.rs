@@ -17,6 +17,7 @@ mod platform;
 mod profile;
 mod program;
 mod readback;
+mod recent;
 mod stream;
 mod transfer;
 

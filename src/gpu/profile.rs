@@ -27,7 +27,7 @@ pub struct Profile {
 }
 
 /// Runs each step in a pass of its own, which is the only place where every API can take a timestamp.
-fn time(device: &Device, steps: &[Step]) -> Result<Vec<f64>> {
+fn time(device: &Device, steps: &[Arc<Step>]) -> Result<Vec<f64>> {
     let count = 2 * steps.len() as u32;
     let queries =
         device.inner.create_query_set(&wgpu::QuerySetDescriptor { label: None, ty: wgpu::QueryType::Timestamp, count });

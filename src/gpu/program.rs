@@ -14,7 +14,7 @@ use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{Scratch, Storage};
 use crate::plan::seams::clear_of_seams;
-use crate::plan::{ALIGNMENT, Binding, Dispatch, Plan, tuning};
+use crate::plan::{ALIGNMENT, Binding, Dispatch, Part, tuning};
 
 /// The most workgroups along one axis that every device allows.
 const MAX_GROUPS: u32 = 65535;
@@ -31,7 +31,7 @@ pub struct Step {
 }
 
 pub struct Program {
-    pub steps: Vec<Step>,
+    pub steps: Vec<Arc<Step>>,
 }
 
 /// A buffer for each kind of scratch memory. Programs that run one after another can share it.
@@ -57,16 +57,13 @@ fn upload_uniforms(device: &Device, dispatches: &[Dispatch]) -> Result<Vec<(wgpu
 }
 
 impl Workspace {
-    /// Whether `plan` needs no more than there is.
-    pub fn holds(&self, plan: &Plan) -> bool {
-        self.0
-            .iter()
-            .zip(plan.scratch_bytes())
-            .all(|(pages, size)| size <= pages.as_ref().map_or(0, |pages| pages.size))
+    /// Whether it has at least these sizes; see `Plan::scratch_bytes`.
+    pub fn holds(&self, sizes: [u64; Scratch::COUNT]) -> bool {
+        self.0.iter().zip(sizes).all(|(pages, size)| size <= pages.as_ref().map_or(0, |pages| pages.size))
     }
 
-    fn grow_for(&mut self, device: &Device, plan: &Plan) -> Result<()> {
-        for (pages, size) in self.0.iter_mut().zip(plan.scratch_bytes()) {
+    pub fn grow_to(&mut self, device: &Device, sizes: [u64; Scratch::COUNT]) -> Result<()> {
+        for (pages, size) in self.0.iter_mut().zip(sizes) {
             pages.take_if(|pages| pages.size < size);
             if pages.is_none() && size > 0 {
                 *pages = Some(device.create_pages(size, BufferUsages::STORAGE)?);
@@ -77,8 +74,7 @@ impl Workspace {
 }
 
 impl Program {
-    pub fn new(device: &Device, plan: Plan, contents: &Contents, workspace: &mut Workspace) -> Result<Self> {
-        workspace.grow_for(device, &plan)?;
+    pub fn new(device: &Device, dispatches: Vec<Dispatch>, contents: &Contents, workspace: &Workspace) -> Result<Self> {
         let bind = |Binding { storage, range }| match storage {
             Storage::Codebooks => Ok((device.codebooks.clone().ok_or(Error::NoCodebooks)?, range)),
             Storage::Scratch(slot) => {
@@ -86,7 +82,6 @@ impl Program {
             }
             _ => Ok(contents.buffer(storage)?.binding(range)),
         };
-        let dispatches = plan.dispatches;
         let mut uniforms = upload_uniforms(device, &dispatches)?.into_iter();
         let steps = dispatches.into_iter().map(|dispatch| {
             let pipeline = device.pipeline(&dispatch)?;
@@ -95,7 +90,7 @@ impl Program {
                 ranges.extend(uniforms.next());
             }
             let immediates = dispatch.key.immediates.then_some(dispatch.params);
-            Ok(Step {
+            Ok(Arc::new(Step {
                 pipeline,
                 bytes: dispatch.bytes,
                 work: dispatch.work.max(dispatch.bytes * tuning::BYTE_WORK),
@@ -103,9 +98,21 @@ impl Program {
                 bind_group: OnceLock::new(),
                 immediates,
                 groups: dispatch.groups,
-            })
+            }))
         });
         Ok(Self { steps: steps.collect::<Result<_>>()? })
+    }
+
+    /// Puts the steps of the parts that are kept from `earlier` between its own.
+    pub fn with_kept(self, parts: &[Part], earlier: &Self) -> Self {
+        let (mut own, mut steps) = (self.steps.into_iter(), Vec::with_capacity(earlier.len()));
+        for part in parts {
+            match part.kept.clone() {
+                Some(kept) => steps.extend_from_slice(&earlier.steps[kept]),
+                None => steps.extend(own.by_ref().take(part.dispatches.len())),
+            }
+        }
+        Self { steps }
     }
 
     pub fn len(&self) -> usize {

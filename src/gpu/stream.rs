@@ -11,6 +11,7 @@ use super::outbox::Ticket;
 use super::pipeline_store::PipelineStore;
 use super::program::{Program, Workspace};
 use super::readback::{Reads, Sink};
+use super::recent::{Prepared, Recent};
 use super::{Address, Device};
 use crate::error::Result;
 use crate::fusion::RULES;
@@ -19,24 +20,12 @@ use crate::plan::foresight::likely_dispatches;
 use crate::plan::packing::Need;
 use crate::plan::{Dispatch, Plan, tuning};
 
-/// Programs are kept until they add up to this many dispatches. A graph that is split has many small ones.
-const KEPT_DISPATCHES: usize = 4096;
-
 /// A switch and counters for fusion, which the streams of a device share.
 #[derive(Default)]
 pub struct Fusion {
     pub disabled: AtomicBool,
     /// How often each of [`RULES`] has run.
     pub counts: [AtomicU64; RULES.len()],
-}
-
-struct Cached {
-    uid: u64,
-    program: Program,
-    fusions: [u64; RULES.len()],
-    /// Whether it has run again since the host last waited, which makes another run likely.
-    repeats: bool,
-    prerecorded: Vec<wgpu::CommandBuffer>,
 }
 
 /// A point in a stream that the host can wait for.
@@ -62,9 +51,9 @@ pub struct Stream {
     busy: Option<Ticket>,
     reads: Arc<Mutex<Reads>>,
     workspace: Workspace,
-    cached: VecDeque<Cached>,
-    /// The device's epoch, and whether fusion was on, when the cached programs were made.
-    cached_under: (u64, bool),
+    recent: Recent,
+    /// The device's epoch, and whether fusion was on, when the recent programs were made.
+    made_under: (u64, bool),
     /// Kernels that graphs to come will probably need.
     foreseen: VecDeque<Dispatch>,
     has_computed: bool,
@@ -72,8 +61,8 @@ pub struct Stream {
 
 impl Stream {
     pub fn new(device: Arc<Device>, fusion: Arc<Fusion>) -> Self {
-        let (busy, reads, workspace, cached, cached_under, foreseen) = Default::default();
-        Self { device, fusion, busy, reads, workspace, cached, cached_under, foreseen, has_computed: false }
+        let (busy, reads, workspace, recent, made_under, foreseen) = Default::default();
+        Self { device, fusion, busy, reads, workspace, recent, made_under, foreseen, has_computed: false }
     }
 
     /// Notes the kernels of a graph that has no memory yet. Hosts show their largest and smallest graphs before they
@@ -90,8 +79,8 @@ impl Stream {
     /// Drops the programs that may have gone stale, and returns whether fusion is on.
     fn refresh(&mut self, contents: &Contents) -> bool {
         let now = (contents.epoch, !self.fusion.disabled.load(Ordering::Relaxed));
-        if std::mem::replace(&mut self.cached_under, now) != now {
-            self.cached.clear();
+        if std::mem::replace(&mut self.made_under, now) != now {
+            self.recent.clear();
         }
         now.1
     }
@@ -101,59 +90,66 @@ impl Stream {
         let device = Arc::clone(&self.device);
         device.check()?;
         self.has_computed = true;
-        let mut contents = device.contents.read();
+        let contents = device.contents.read();
         self.refresh(&contents);
-        let known = self.cached.iter().position(|cached| cached.uid == uid).and_then(|index| self.cached.remove(index));
-        let mut cached = match known {
-            Some(cached) => Cached { repeats: true, ..cached },
-            None => {
-                // The host has moved on, and recorded commands take far more memory than programs.
-                self.cached.iter_mut().for_each(|cached| cached.prerecorded.clear());
-                let mut graph = graph();
-                loop {
-                    contents = arrange_weights(&device, contents, &graph)?;
-                    contents.layouts.mark(&mut graph);
-                    let plan = Plan::of_graph(&graph, &device.caps, self.refresh(&contents))?;
-                    let missing = device.pipelines.missing(&plan.dispatches);
-                    if missing.is_empty() {
-                        break self.bind(uid, plan, &contents)?;
-                    }
-                    // Compiling must not hold up other threads. They may change layouts meanwhile, so plan again.
-                    RwLockReadGuard::unlocked(&mut contents, || device.compile_all(&missing, &mut self.foreseen));
-                }
-            }
+        let (mut prepared, _contents) = match self.recent.take_by_uid(uid) {
+            Some(prepared) => (prepared, contents),
+            None => self.prepare(&device, contents, uid, graph())?,
         };
-        self.run(&mut cached)?;
-        if uid != 0 {
-            let mut kept: usize = self.cached.iter().map(|cached| cached.program.len() + 1).sum();
-            while kept > KEPT_DISPATCHES {
-                kept -= self.cached.pop_front().map_or(kept, |cached| cached.program.len() + 1);
-            }
-            self.cached.push_back(cached);
-        }
+        self.run(&mut prepared)?;
+        self.recent.keep(prepared);
         device.check()
     }
 
-    fn bind(&mut self, uid: u64, plan: Plan, contents: &Contents) -> Result<Cached> {
-        if !self.workspace.holds(&plan) {
-            // The programs would keep its old buffers alive.
-            self.cached.clear();
+    /// The program is valid for as long as the guard that comes with it is held.
+    fn prepare<'a>(
+        &mut self,
+        device: &'a Device,
+        mut contents: RwLockReadGuard<'a, Contents>,
+        uid: u64,
+        mut graph: Graph,
+    ) -> Result<(Prepared, RwLockReadGuard<'a, Contents>)> {
+        loop {
+            contents = arrange_weights(device, contents, &graph)?;
+            contents.layouts.mark(&mut graph);
+            let fuse = self.refresh(&contents);
+            if let Some(equal) = self.recent.take_equal(uid, &graph) {
+                return Ok((equal, contents));
+            }
+            self.recent.drop_prerecorded();
+            let similar = self.recent.similar(&graph);
+            let plan = Plan::of_changes(&graph, similar.map(Prepared::as_earlier), &device.caps, fuse)?;
+            let missing = device.pipelines.missing(&plan.dispatches);
+            if !missing.is_empty() {
+                // Compiling must not hold up other threads. They may change layouts meanwhile, so plan again.
+                RwLockReadGuard::unlocked(&mut contents, || device.compile_all(&missing, &mut self.foreseen));
+                continue;
+            }
+            let scratch = plan.scratch_bytes();
+            if !self.workspace.holds(scratch) {
+                // The programs would keep its old buffers alive, so no part of one can stay.
+                self.recent.clear();
+                self.workspace.grow_to(device, scratch)?;
+                continue;
+            }
+            let mut program = Program::new(device, plan.dispatches, &contents, &self.workspace)?;
+            if let Some(similar) = similar {
+                program = program.with_kept(&plan.parts, &similar.program);
+            }
+            return Ok((Prepared::new(uid, graph, plan.parts, program), contents));
         }
-        let fusions = plan.fusions;
-        let program = Program::new(&self.device, plan, contents, &mut self.workspace)?;
-        Ok(Cached { uid, program, fusions, repeats: false, prerecorded: Vec::new() })
     }
 
-    fn run(&mut self, cached: &mut Cached) -> Result<()> {
-        let (device, program) = (&self.device, &cached.program);
-        for (count, added) in self.fusion.counts.iter().zip(cached.fusions) {
+    fn run(&mut self, prepared: &mut Prepared) -> Result<()> {
+        let (device, program) = (&self.device, &prepared.program);
+        for (count, added) in self.fusion.counts.iter().zip(prepared.fusions) {
             count.fetch_add(added, Ordering::Relaxed);
         }
         if let Some(profile) = &device.profile {
-            cached.repeats = false;
+            prepared.repeats = false;
             return profile.run(device, program);
         }
-        let prerecorded = std::mem::take(&mut cached.prerecorded);
+        let prerecorded = std::mem::take(&mut prepared.prerecorded);
         let chunks =
             if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS, &device.caps) } else { Vec::new() };
         let count = prerecorded.len() + chunks.len();
@@ -202,16 +198,11 @@ impl Stream {
         event.synchronize()
     }
 
-    /// Command buffers are single-use, so those of the next run are recorded while the GPU works on this one.
     fn prerecord(&mut self) {
         let device = Arc::clone(&self.device);
         let contents = device.contents.read();
         self.refresh(&contents);
-        for cached in self.cached.iter_mut().filter(|cached| cached.repeats) {
-            let chunks = cached.program.chunks(tuning::PRERECORDED_CHUNKS, &device.caps);
-            cached.prerecorded = chunks.into_iter().map(|steps| cached.program.record(&device, steps)).collect();
-            cached.repeats = false;
-        }
+        self.recent.prerecord(&device);
     }
 }
 

@@ -13,7 +13,7 @@ pub enum Kind {
     Unknown,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Eq)]
 pub struct Format {
     /// As `ggml_type_name` has it.
     pub name: &'static str,
@@ -28,6 +28,12 @@ pub struct Format {
     /// The shader under `shaders/encoders` that writes this format.
     pub encoder: Option<&'static str>,
     pub codebook: Option<&'static Codebook>,
+}
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other) || self.name == other.name
+    }
 }
 
 impl Hash for Format {

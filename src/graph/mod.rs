@@ -15,7 +15,7 @@ pub const MAX_PARAMS: usize = 16;
 /// A position in [`Graph::nodes`].
 pub type NodeId = usize;
 
-#[derive(Clone, Debug, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Node {
     /// As `ggml_op_desc` has it: "MUL_MAT", "SILU", "SWIGLU".
     pub op: &'static str,
@@ -50,7 +50,7 @@ impl Node {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Graph {
     pub nodes: Vec<Node>,
     /// The nodes to compute, in order. Each one [`computes`](Node::computes).

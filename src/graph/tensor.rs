@@ -129,6 +129,11 @@ impl Tensor {
         Self { shape, strides: contiguous_strides(self.format, shape), ..*self }
     }
 
+    /// The view whose axis `i` is `axes[i]` of this one.
+    pub fn permuted(&self, axes: [usize; 4]) -> Self {
+        Self { shape: axes.map(|axis| self.shape[axis]), strides: axes.map(|axis| self.strides[axis]), ..*self }
+    }
+
     pub fn slice(&self, axis: usize, range: Range<u64>) -> Self {
         let mut slice = *self;
         slice.shape[axis] = range.end - range.start;

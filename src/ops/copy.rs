@@ -7,6 +7,22 @@ use crate::graph::{NodeRef, Storage, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, require, tuning};
 
+/// The side of the squares in which `shaders/kernels/copy.wgsl` transposes.
+const TILE: u64 = 32;
+
+/// For a copy that transposes: an order of the axes in which neighbours in `dst` lie along the first, and neighbours
+/// in `src` along the second.
+fn crossing(src: &Tensor, dst: &Tensor) -> Option<[usize; 4]> {
+    let fastest = |tensor: &Tensor| {
+        let axis = (0..4).filter(|&axis| tensor.shape[axis] > 1).min_by_key(|&axis| tensor.strides[axis]);
+        axis.filter(|&axis| !tensor.format.is_quant() && tensor.shape[axis] >= TILE / 2)
+    };
+    let (first, second) = (fastest(dst)?, fastest(src)?);
+    let mut axes = [0, 1, 2, 3];
+    axes.sort_by_key(|&axis| (axis != first, axis != second));
+    (first != second).then_some(axes)
+}
+
 /// A launch of `shaders/kernels/copy.wgsl` over the positions of `covered`.
 fn transfer(mapping: &'static str, src: &Tensor, dst: &Tensor, covered: &Tensor) -> Result<Launch, Declined> {
     let mut launch = Launch::new("copy", tuning::THREADS);
@@ -40,7 +56,13 @@ fn transfer(mapping: &'static str, src: &Tensor, dst: &Tensor, covered: &Tensor)
             ("convert", 1, Access::Values, Access::Values)
         }
     };
-    launch.items(covered.len() / width).param("shape", covered.shape);
+    let crossed = mapping == "same" && crossing(src, dst) == Some([0, 1, 2, 3]);
+    let [x, y, z, w] = covered.shape;
+    match crossed {
+        true => launch.groups((x / width).div_ceil(TILE) * y.div_ceil(TILE) * z * w),
+        false => launch.items(covered.len() / width),
+    };
+    launch.param("shape", covered.shape).option("tile", if crossed { TILE } else { 0 });
     launch.option("mapping", mapping).option("method", method).option("width", width).option("run_quads", 1);
     launch.reads("src", src, reading).writes("dst", dst, writing);
     Ok(launch)
@@ -57,6 +79,7 @@ pub fn copy(plan: &mut Plan, src: &Tensor, dst: &Tensor) -> Planned {
     if src.shape != dst.shape {
         return plan.launch(transfer("reshape", &src, &dst, &src)?.param("dst_shape", dst.shape));
     }
+    let [src, dst] = crossing(&src, &dst).map_or([src, dst], |axes| [src.permuted(axes), dst.permuted(axes)]);
     plan.in_windows(src.shape, 0, |plan, window| {
         let src = window.of(&src);
         plan.launch(&transfer("same", &src, &window.of(&dst), &src)?)

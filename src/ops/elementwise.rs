@@ -1,7 +1,8 @@
 //! Ops whose every result depends on one value of each source.
 
 use super::copy::copy;
-use super::formula::{Chain, Formula, elementwise};
+use super::formula::{Chain, Formula, Value, elementwise};
+use super::rows::Norm;
 use crate::graph::format::{F32, I32};
 use crate::graph::{NodeRef, Scratch, Shape, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
@@ -9,16 +10,32 @@ use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
 /// A chain of formulas over whole tensors. Each tensor comes with the shape that it repeats to fill.
 #[derive(Clone, Default)]
 pub struct Map {
+    /// What the first step does to the rows of the first input, if it is a norm.
+    pub norm: Option<Norm>,
     pub chain: Chain,
     pub inputs: Vec<(Tensor, Shape)>,
     /// The steps whose results are stored, and where.
     pub outputs: Vec<(usize, Tensor)>,
 }
 
+fn by_quads(shape: Shape) -> Launch {
+    let mut launch = Launch::new("map", tuning::THREADS);
+    launch.items(shape[0].div_ceil(4) * shape[1..].iter().product::<u64>()).param("shape", shape);
+    launch
+}
+
 impl Map {
-    fn single(formula: Formula, inputs: impl IntoIterator<Item = Tensor>, dst: Tensor) -> Self {
+    pub fn single(formula: Formula, inputs: impl IntoIterator<Item = Tensor>, dst: Tensor) -> Self {
         let inputs: Vec<_> = inputs.into_iter().map(|input| (input, dst.shape)).collect();
-        Self { chain: Chain::of(formula, inputs.len()), inputs, outputs: vec![(0, dst)] }
+        Self { norm: None, chain: Chain::of(formula, inputs.len()), inputs, outputs: vec![(0, dst)] }
+    }
+
+    /// Applies `formula` to the result of a single step and to `operand`, and stores that instead.
+    pub fn then(mut self, formula: Formula, operand: Tensor) -> Self {
+        self.chain.push(formula, vec![Value::Step(0), Value::Input(self.inputs.len())]).expect("it has one step");
+        self.inputs.push((operand, self.outputs[0].1.shape));
+        self.outputs[0].0 = 1;
+        self
     }
 
     pub fn lower(&self, plan: &mut Plan) -> Planned {
@@ -26,15 +43,15 @@ impl Map {
         all().try_for_each(|(tensor, _)| require_floats([&tensor]))?;
         // A flat tensor suits any shape. As one row, short or odd rows still fill quads.
         let is_flat = |&(tensor, fills): &(Tensor, Shape)| tensor.shape == fills && tensor.is_contiguous();
-        let mut shapes = all().filter(|operand| !is_flat(operand)).map(|(_, fills)| fills);
+        let rows = self.norm.map(|_| self.inputs[0].1);
+        let mut shapes = rows.into_iter().chain(all().filter(|operand| !is_flat(operand)).map(|(_, fills)| fills));
         let shape = shapes.next().unwrap_or([self.outputs[0].1.len(), 1, 1, 1]);
         require(shapes.all(|other| other == shape), "the ops differ in shape")?;
         let shaped = |operand| if is_flat(&operand) { operand.0.reshaped(shape) } else { operand.0 };
 
-        plan.in_windows(shape, 0, |plan, window| {
+        plan.in_windows(shape, usize::from(self.norm.is_some()), |plan, window| {
             let shape = window.shape;
-            let mut launch = Launch::new("map", tuning::THREADS);
-            launch.items(shape[0].div_ceil(4) * shape[1..].iter().product::<u64>()).param("shape", shape);
+            let mut launch = self.norm.map_or_else(|| by_quads(shape), |norm| norm.launch(shape, plan.caps));
             self.chain.add_to(launch.option("inputs", self.inputs.len() as u64), 0);
             for (index, &input) in self.inputs.iter().enumerate() {
                 let input = window.of_repeated(&shaped(input), 0..4)?;

@@ -95,7 +95,12 @@ pub fn has_param(op: &str, index: usize) -> bool {
 
 impl Formula {
     pub const ADD: Self = Self { expression: "a + b", names: "", values: [0.0; 5] };
+    pub const MUL: Self = Self { expression: "a * b", ..Self::ADD };
+    /// Only within `shaders/kernels/norm.wgsl`.
+    pub const NORMED: Self = Self { expression: "(a - row_mean) * row_scale", ..Self::ADD };
     const COPY: Self = Self { expression: "a", ..Self::ADD };
+    /// Makes zeros of infinities and NaN.
+    pub const FINITE: Self = Self { expression: "select(0.0, a, (bitcast<u32>(a) << 1) < 0xff000000)", ..Self::ADD };
 
     fn find(rows: &[Row], node: NodeRef) -> Option<Self> {
         let &(_, expression, names) = rows.iter().find(|row| row.0 == node.op)?;
@@ -180,8 +185,9 @@ impl Chain {
 
     /// `id` tells a kernel's chains apart.
     pub fn add_to(&self, launch: &mut Launch, id: usize) {
-        launch.option(("steps", id), self.len() as u64);
-        for ((formula, arguments), number) in self.0.iter().zip(id * Self::MOST_STEPS..) {
+        let first = id * Self::MOST_STEPS;
+        launch.option(("steps", id), self.len() as u64).option(("numbered_from", id), first as u64);
+        for ((formula, arguments), number) in self.0.iter().zip(first..) {
             launch.option(("expression", number), formula.expression).option(("constants", number), formula.names);
             for (name, index) in [("left", 0), ("right", 1)] {
                 let argument = arguments.get(index).map_or("0.0", |argument| match *argument {

@@ -10,6 +10,7 @@ mod ordering;
 pub mod product;
 pub mod recurrent;
 pub mod rope;
+pub mod routing;
 pub mod rows;
 mod shaping;
 mod training;

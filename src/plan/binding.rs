@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::launch::{Launch, Operand};
 use super::{Declined, require};
 use crate::caps::Caps;
-use crate::graph::format::{F16, Kind};
+use crate::graph::format::{BF16, F16, Kind};
 use crate::graph::{Storage, Tensor, codebook};
 use crate::kernels::{BindingKey, Element, Key, Name, OperandKey};
 
@@ -18,7 +18,7 @@ pub struct Binding {
     pub range: Range<u64>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dispatch {
     pub key: Key,
     pub params: Vec<u32>,
@@ -121,9 +121,9 @@ fn element(shared: &Shared, operands: &[Operand], caps: &Caps) -> Element {
         return Element::Codes;
     }
     let needed = |operand: &Operand| match operand.writes_part_of_a_word() {
-        true if caps.f16 && operand.tensor.format == F16 && shared.members.len() == 1 => Element::Half,
+        true if caps.f16 && [F16, BF16].contains(&operand.tensor.format) && shared.members.len() == 1 => Element::Half,
         true => Element::Atomic,
-        false if operand.is_wide() => Element::Vector,
+        false if operand.fills_vectors() => Element::Vector,
         false => Element::Word,
     };
     let mut members = shared.members.iter().map(|&index| &operands[index]);

@@ -42,9 +42,16 @@ impl Operand {
             Access::Vectors => true,
             Access::Units if format.is_quant() => tensor.packed || (!format.gains_from_packing() && in_vectors(1)),
             Access::Units => in_vectors(8),
-            Access::Quads if self.written => format.bytes == 4 && in_vectors(4),
+            Access::Quads if self.written => {
+                (format.bytes == 4 || (format.bytes == 2 && format.is_float())) && in_vectors(4)
+            }
             Access::Quads => format.is_float() && in_vectors(4),
         }
+    }
+
+    /// A quad of 16-bit values is only half a vector.
+    pub fn fills_vectors(&self) -> bool {
+        self.is_wide() && !(self.written && self.access == Access::Quads && self.tensor.format.bytes == 2)
     }
 
     pub fn needs_codebook(&self) -> bool {
@@ -52,8 +59,8 @@ impl Operand {
     }
 
     pub fn writes_part_of_a_word(&self) -> bool {
-        let raw = matches!(self.access, Access::Words | Access::Vectors);
-        self.written && !raw && (self.tensor.format.is_quant() || self.tensor.format.bytes < 4)
+        let in_words = self.access == Access::Words || self.is_wide();
+        self.written && !in_words && (self.tensor.format.is_quant() || self.tensor.format.bytes < 4)
     }
 }
 

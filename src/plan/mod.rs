@@ -4,6 +4,7 @@ mod binding;
 pub mod foresight;
 mod launch;
 pub mod packing;
+mod parts;
 pub(crate) mod seams;
 pub mod tuning;
 pub(crate) mod windows;
@@ -15,6 +16,7 @@ pub use crate::ops::formula::elementwise_ops;
 use crate::{fusion, ops};
 pub use binding::{ALIGNMENT, Binding, Dispatch};
 pub(crate) use launch::{Access, Launch};
+pub use parts::{Earlier, Part};
 
 /// Why an op cannot run as asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -37,31 +39,39 @@ pub(crate) fn require(condition: bool, otherwise: &'static str) -> Planned {
 
 pub struct Plan<'a> {
     pub caps: &'a Caps,
+    /// Without those of parts that are kept from an earlier graph.
     pub dispatches: Vec<Dispatch>,
-    /// How often each of [`fusion::RULES`] was applied.
-    pub fusions: [u64; fusion::RULES.len()],
+    /// For a plan of a graph.
+    pub parts: Vec<Part>,
     fusing: bool,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(caps: &'a Caps) -> Self {
-        Self { caps, dispatches: Vec::new(), fusions: Default::default(), fusing: false }
+        Self { caps, dispatches: Vec::new(), parts: Vec::new(), fusing: false }
     }
 
     pub fn of_graph(graph: &Graph, caps: &'a Caps, fuse: bool) -> Result<Self> {
+        Self::of_changes(graph, None, caps, fuse)
+    }
+
+    pub fn of_changes(graph: &Graph, earlier: Option<Earlier>, caps: &'a Caps, fuse: bool) -> Result<Self> {
         let mut plan = Self::new(caps);
         let nodes: Vec<_> = graph.computed().collect();
         // Fusion rules look only at what they know.
         for node in &nodes {
             ops::require_known(*node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
         }
-        let mut rest = &nodes[..];
-        while let [node, ..] = rest {
-            let fused = if fuse { plan.add_fused(rest) } else { None };
-            if fused.is_none() {
-                plan.add(*node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
-            }
-            rest = &rest[fused.unwrap_or(1)..];
+        let comparison = earlier.map(|earlier| parts::Comparison::new(earlier, graph));
+        let (mut position, mut dispatches) = (0, 0);
+        while position < nodes.len() {
+            let mut part = match comparison.as_ref().and_then(|comparison| comparison.part_at(position)) {
+                Some(part) => Part { kept: Some(part.dispatches.clone()), ..part.clone() },
+                None => plan.add_part(&nodes, position, fuse)?,
+            };
+            part.dispatches = dispatches..dispatches + part.dispatches.len();
+            (position, dispatches) = (part.nodes.end, part.dispatches.end);
+            plan.parts.push(part);
         }
         Ok(plan)
     }
@@ -81,19 +91,29 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Plans the longest group at the start of `nodes` that can run as one, and returns its length.
-    fn add_fused(&mut self, nodes: &[NodeRef]) -> Option<usize> {
+    /// Plans the longest group from `position` on that can run as one.
+    fn add_part(&mut self, nodes: &[NodeRef], position: usize, fuse: bool) -> Result<Part> {
+        let (node, before) = (nodes[position], self.dispatches.len());
+        let mut groups = fuse.then(|| fusion::groups(&nodes[position..])).into_iter().flatten().peekable();
+        let horizon = position + groups.peek().map_or(1, |(_, group)| group.len) + parts::LOOKAHEAD;
         self.fusing = true;
-        let applied = fusion::groups(nodes).find(|(_, group)| self.attempt(|plan| (group.lower)(plan)).is_ok());
+        let applied = groups.find(|(_, group)| self.attempt(|plan| (group.lower)(plan)).is_ok());
         self.fusing = false;
-        applied.map(|(rule, group)| {
-            self.fusions[rule] += 1;
-            group.len
+        if applied.is_none() {
+            self.add(node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
+        }
+        let (rule, len) = applied.map_or((None, 1), |(rule, group)| (Some(rule), group.len));
+        Ok(Part {
+            nodes: position..position + len,
+            horizon,
+            rule,
+            dispatches: before..self.dispatches.len(),
+            kept: None,
         })
     }
 
     /// Leaves the plan as it was if `lower` declines.
-    fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Planned) -> Planned {
+    pub(crate) fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Planned) -> Planned {
         let before = self.dispatches.len();
         lower(self).inspect_err(|_| self.dispatches.truncate(before))
     }
@@ -136,6 +156,7 @@ impl<'a> Plan<'a> {
 }
 
 /// Lays tensors out one after another in a scratch buffer.
+#[derive(Clone)]
 pub(crate) struct ScratchSpace {
     slot: Scratch,
     used: u64,

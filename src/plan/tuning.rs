@@ -30,10 +30,18 @@ pub const BYTE_WORK: u64 = 16;
 /// Copying this much takes about as long as one more dispatch.
 pub const BRIDGE_BYTES: u64 = 8 << 20;
 
+/// Ops work in parts where a whole operand would need more scratch memory than this.
+pub const SCRATCH_BYTES: u64 = 96 << 20;
+
+/// A row is shared out between workgroups if each of its threads would take more quads than this.
+pub const ROW_QUADS: u64 = 4;
+
 /// Mat-vec. A core runs this many threads, each with one unit of two rows in flight: more in flight was no faster.
 pub const MATVEC_THREADS: u64 = 1024;
 /// Columns that share one reading of the weights. With more, the sums no longer fit in registers.
 pub const MATVEC_BLOCK: u64 = 4;
+/// Up to this many readings cost less than a dispatch that converts the input, as the later ones come from the cache.
+pub const MATVEC_READINGS: u64 = 2;
 /// The most columns for which mat-vec beats tiles on matrices, and tiles in registers.
 pub const MATVEC_COLUMNS: [u64; 2] = [8, 24];
 /// With fewer heads than one for this many cores, giving each workgroup a head costs more than another dispatch.
@@ -66,6 +74,12 @@ pub const SMALL_MATRIX_TILES: [MatrixTile; 2] = [
     MatrixTile { height: 4, width: 2, subgroups: [2, 1, 2], rounds: [2, 2], per_core: 4 },
     MatrixTile { height: 4, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 2 },
 ];
+/// With more tiles than this on a core, they hide each other's waiting, and need the registers.
+pub const TILES_THAT_LOAD_AHEAD: u64 = 2;
+/// The quads of depth in one turn of the loop of a tile in registers. Software adapters, which have fewer cores than
+/// the second, take one: they would compile more very slowly.
+pub const UNROLLED_QUADS: u64 = 4;
+pub const CORES_THAT_UNROLL: u64 = 8;
 /// A share of a split depth has at least this many values, and there are at most this many shares.
 pub const SPLIT_DEPTH: u64 = 256;
 pub const MOST_SPLITS: u64 = 16;
@@ -75,6 +89,13 @@ pub const PARTIAL_BYTES: u64 = 48 << 20;
 
 /// Attention. Queries on one cache that fill a tile of matrices.
 pub const MATRIX_QUERIES: u64 = 64;
+/// With heads up to this wide, a subgroup has registers for two matrices of queries.
+pub const WIDEST_IN_BANDS: u64 = 128;
+/// Estimates for wide heads. The tokens, or the heads on one cache, that fill a product's tile; the scores for each
+/// core that repay the dispatches; and how many times quicker products are, though they cannot skip hidden keys.
+pub const PRODUCT_QUERIES: u64 = 16;
+pub const PRODUCT_SCORES: u64 = 1024;
+pub const PRODUCT_SPEEDUP: u64 = 8;
 /// Up to this many keys, waiting counts for more than bytes: heads are spread out, and the keys are not.
 pub const SHORT_CONTEXT: u64 = 512;
 /// Workgroups for each core when the keys are shared out: on vectors, and on matrices.

@@ -22,6 +22,10 @@ pub struct Window {
 }
 
 impl Window {
+    pub fn within(whole: Shape, origin: Shape, shape: Shape) -> Self {
+        Self { origin, shape, whole }
+    }
+
     pub fn range(&self, axis: usize) -> Range<u64> {
         self.origin[axis]..self.origin[axis] + self.shape[axis]
     }

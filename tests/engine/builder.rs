@@ -27,6 +27,8 @@ pub enum Leaf {
     Indices(u64),
     /// Zero or minus infinity, with the first key visible.
     Mask,
+    /// The orthonormal Hadamard matrix.
+    Hadamard,
 }
 
 /// How the allocator treats memory whose last reader has run.
@@ -115,6 +117,16 @@ impl Builder {
             }
             None => self.op_as("MUL_MAT", F32, [rows, columns, batches, outer], &[weights, input]),
         }
+    }
+
+    /// Mixes each run of `size` values.
+    pub fn hadamard(&mut self, input: NodeId, size: u64) -> NodeId {
+        let (whole, matrix) = (self.tensor(input), self.leaf(Leaf::Hadamard, F32, [size, size, 1, 1]));
+        let input = if whole.is_contiguous() { input } else { self.op("CONT", &[input], &[]) };
+        let runs = self.reshape(input, [size, whole.len() / size, 1, 1]);
+        let mixed = self.product(matrix, runs, None);
+        self.with_params(mixed, &[0, 1]);
+        self.reshape(mixed, whole.shape)
     }
 
     pub fn set_rows(&mut self, table: NodeId, values: NodeId, rows: NodeId) -> NodeId {

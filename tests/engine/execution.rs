@@ -5,12 +5,12 @@ use std::sync::Arc;
 use fastrand::Rng;
 use ggml_wgpu::gpu::{Adapter, Address, Fusion, Sink, Stream, adapters};
 use ggml_wgpu::graph::format::F32;
-use ggml_wgpu::graph::{Storage, Tensor, codebook};
+use ggml_wgpu::graph::{Graph, Storage, Tensor, codebook};
 use ggml_wgpu::settings::{Settings, Tier};
 use half::{bf16, f16};
 use parking_lot::Mutex;
 
-use crate::builder::{Builder, Leaf, Reuse, format};
+use crate::builder::{Builder, Leaf, Reuse, bits, format};
 use crate::layers::Layer;
 
 /// Inputs are rounded to 8 or 11 bits, and other rounding upstream flips some of those.
@@ -51,6 +51,10 @@ fn contents(tensor: &Tensor, leaf: Leaf, rng: &mut Rng) -> Vec<u8> {
     let values = (0..count).map(|index| match leaf {
         Leaf::Mask if !(index as u64).is_multiple_of(tensor.shape[0]) && rng.bool() => f32::NEG_INFINITY,
         Leaf::Mask => 0.0,
+        Leaf::Hadamard => {
+            let side = tensor.shape[0] as usize;
+            (-1.0_f32).powi(((index / side) & (index % side)).count_ones() as i32) / (side as f32).sqrt()
+        }
         _ => (2.0 * rng.f32() - 1.0) * size,
     });
     match format.name {
@@ -66,23 +70,41 @@ fn address(tensor: &Tensor) -> Address {
 }
 
 /// The last output, and how many fusions ran.
-fn run(adapter: &Adapter, mut builder: Builder, reuse: Reuse, fuse: bool) -> (Vec<f32>, u64) {
+fn run(adapter: &Adapter, builder: Builder, reuse: Reuse, fuse: bool) -> (Vec<f32>, u64) {
+    run_after(adapter, builder, reuse, fuse, &[])
+}
+
+/// The graph first runs once with each of the `changes`.
+fn run_after(
+    adapter: &Adapter,
+    mut builder: Builder,
+    reuse: Reuse,
+    fuse: bool,
+    changes: &[fn(&mut Graph)],
+) -> (Vec<f32>, u64) {
     let device = adapter.device().unwrap();
     let buffers = builder
         .clone()
         .place(reuse, [1, 2, 3].map(ggml_wgpu::graph::BufferId))
         .map(|size| device.allocate(size).unwrap());
     builder.place(reuse, buffers);
-    // NaN, so that reading what was never stored shows.
-    device.clear(buffers[2], 0xff).unwrap();
-    let mut rng = Rng::with_seed(7);
-    for &(id, leaf) in &builder.leaves {
-        device.write(address(&builder.tensor(id)), &contents(&builder.tensor(id), leaf, &mut rng)).unwrap();
-    }
-
     let fusion = Arc::new(Fusion { disabled: (!fuse).into(), ..Fusion::default() });
     let mut stream = Stream::new(Arc::clone(device), Arc::clone(&fusion));
-    stream.compute(0, || builder.graph.clone()).unwrap();
+    for (turn, change) in changes.iter().map(Some).chain([None]).enumerate() {
+        // NaN, so that reading what was never stored shows.
+        device.clear(buffers[2], 0xff).unwrap();
+        let mut rng = Rng::with_seed(7);
+        for &(id, leaf) in &builder.leaves {
+            let bytes = contents(&builder.tensor(id), leaf, &mut rng);
+            // Writing packed weights would make the stream forget its programs.
+            if turn == 0 || !matches!(leaf, Leaf::Weight(_)) {
+                device.write(address(&builder.tensor(id)), &bytes).unwrap();
+            }
+        }
+        let mut graph = builder.graph.clone();
+        change.iter().for_each(|change| change(&mut graph));
+        stream.compute(0, || graph).unwrap();
+    }
     let output = builder.tensor(*builder.outputs.last().unwrap());
     assert_eq!(output.format, F32);
     let values = Arc::new(Mutex::new(Vec::new()));
@@ -129,11 +151,38 @@ fn fused_equals_unfused_in_the_baseline_tier() {
 fn head_norms_and_mixtures_inside_products_equal_unfused() {
     let adapter = adapter(Tier::Best);
     let (formats, cache) = ([format("q8_0"); 2], format("f16"));
-    for tokens in [1, 3] {
+    for (tokens, biases) in [(1, false), (3, false), (2, true)] {
         let random = Layer::random(&mut Rng::with_seed(0));
-        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases: false, ..random };
+        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases, ..random };
         let [actual, expected] = [true, false].map(|fused| run(&adapter, layer.build(), Reuse::AfterGroups, fused).0);
         assert_close(&actual, &expected, &layer);
+    }
+}
+
+#[test]
+fn hadamard_transforms_equal_their_products() {
+    let adapter = adapter(Tier::Best);
+    let llama = Layer { width: 256, hidden: 256, heads: 4, cache_heads: 2, keys: 4, ..Layer::llama_8b() };
+    for (tokens, rope_mode, head_norms) in [(1, 2, true), (1, 0, false), (3, 2, false)] {
+        let layer = Layer { tokens, rope_mode, head_norms, formats: [F32; 2], cache: format("q8_0"), ..llama.clone() };
+        let mut unhinted = layer.build();
+        unhinted.graph.nodes.iter_mut().filter(|node| node.op == "MUL_MAT").for_each(|node| node.params[1] = 0);
+        let (expected, _) = run(&adapter, unhinted, Reuse::AfterGroups, false);
+        for fused in [true, false] {
+            assert_close(&run(&adapter, layer.build(), Reuse::AfterGroups, fused).0, &expected, &layer);
+        }
+    }
+}
+
+#[test]
+fn a_graph_gives_the_same_after_a_similar_or_an_equal_one() {
+    let (adapter, layer) = (adapter(Tier::Best), Layer::random(&mut Rng::with_seed(0)));
+    let rescale: fn(&mut Graph) = |graph| {
+        graph.nodes.iter_mut().find(|node| node.op == "FLASH_ATTN_EXT").unwrap().params[0] = bits(0.0);
+    };
+    let (expected, _) = run(&adapter, layer.build(), Reuse::AfterGroups, true);
+    for changes in [&[rescale][..], &[|_| {}, rescale]] {
+        assert_eq!(run_after(&adapter, layer.build(), Reuse::AfterGroups, true, changes).0, expected);
     }
 }
 

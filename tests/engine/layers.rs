@@ -24,6 +24,10 @@ pub struct Layer {
     pub rope_mode: i32,
     pub gate: &'static str,
     pub experts: u64,
+    /// Whether each dense matrix has a factor.
+    pub scales: bool,
+    /// Whether V has a norm over its heads too, with no weight.
+    pub value_norm: bool,
 }
 
 const EXPERTS_USED: u64 = 3;
@@ -50,6 +54,8 @@ impl Layer {
             rope_mode: 0,
             gate: "SWIGLU",
             experts: 0,
+            scales: false,
+            value_norm: false,
         }
     }
 
@@ -73,6 +79,8 @@ impl Layer {
                 .choice(["SWIGLU", "REGLU", "GEGLU", "GEGLU_ERF", "GEGLU_QUICK", "SWIGLU_OAI", "SWIGLU_CLAMP"])
                 .unwrap(),
             experts: rng.choice([0, 0, 5]).unwrap(),
+            scales: rng.bool(),
+            value_norm: rng.u8(..4) == 0,
         }
     }
 
@@ -100,7 +108,11 @@ impl Layer {
     ) -> NodeId {
         let (depth, matrices) = (b.tensor(input).shape[0], if ids.is_some() { self.experts } else { 1 });
         let weights = b.leaf(Leaf::Weight((depth as f32).sqrt().recip()), format, [depth, rows, matrices, 1]);
-        let sums = b.product(weights, input, ids);
+        let mut sums = b.product(weights, input, ids);
+        if self.scales && ids.is_none() {
+            let scale = b.leaf(Leaf::Weight(2.0), F32, [1; 4]);
+            sums = b.op("MUL", &[sums, scale], &[]);
+        }
         if !self.biases {
             return sums;
         }
@@ -131,8 +143,11 @@ impl Layer {
                 part = if self.head_norms { norm(b, part) } else { part };
                 let params = [0, head_size as i32, self.rope_mode, 0, 4096, bits(1e4), bits(1.0), 0, bits(1.0)];
                 part = b.op("ROPE", &[part, positions], &params);
+            } else if self.value_norm {
+                part = b.op("RMS_NORM", &[part], &[bits(1e-5)]);
             }
-            part
+            // A quantised cache holds mixed values, whose sizes are more even.
+            if self.cache.is_quant() { b.hadamard(part, if is_value { 64 } else { head_size }) } else { part }
         });
         let [k, v] = [k, v].map(|new| {
             let cache = b.leaf(Leaf::Cache, self.cache, [cache_heads * head_size, keys, 1, 1]);
@@ -149,6 +164,7 @@ impl Layer {
         let (q, mask) = (b.permute(q), b.leaf(Leaf::Mask, F16, [keys, tokens, 1, 1]));
         let attended = b.op_as("FLASH_ATTN_EXT", F32, [head_size, heads, tokens, 1], &[q, k, v, mask]);
         b.with_params(attended, &[bits((head_size as f32).sqrt().recip())]);
+        let attended = if self.cache.is_quant() { b.hadamard(attended, 64) } else { attended };
         b.reshape(attended, [heads * head_size, tokens, 1, 1])
     }
 
@@ -171,7 +187,12 @@ impl Layer {
         let logits = self.linear(b, F32, experts, input, None);
         let scores =
             if self.biases { b.op("SIGMOID", &[logits], &[]) } else { b.op("SOFT_MAX", &[logits], &[bits(1.0)]) };
-        let order = b.argsort(scores);
+        let mut keys = scores;
+        if self.biases {
+            let preference = b.leaf(Leaf::Weight(1.0), F32, [experts, 1, 1, 1]);
+            keys = b.op("ADD", &[scores, preference], &[]);
+        }
+        let order = b.argsort(keys);
         let ids = b.view(order, |order| order.slice(0, 0..EXPERTS_USED));
         let listed = b.reshape(scores, [1, experts, tokens, 1]);
         let chosen = b.op_as("GET_ROWS", F32, [1, EXPERTS_USED, tokens, 1], &[listed, ids]);

@@ -5,7 +5,7 @@ use ggml_wgpu::caps::Caps;
 use ggml_wgpu::graph::{BufferId, Storage, ranges_overlap};
 use ggml_wgpu::plan::foresight::likely_dispatches;
 use ggml_wgpu::plan::packing::{Layouts, Need};
-use ggml_wgpu::plan::{ALIGNMENT, Plan};
+use ggml_wgpu::plan::{ALIGNMENT, Earlier, Plan};
 
 use crate::builder::{Builder, Leaf, Reuse, format};
 use crate::devices::{self, DISCRETE};
@@ -24,6 +24,8 @@ fn a_decode_layer_takes_five_dispatches() {
         Layer { biases: true, rope_mode: 2, ..llama.clone() },
         Layer { merged: true, gate: "GEGLU", ..llama.clone() },
         Layer { head_norms: true, rope_mode: 2, ..llama.clone() },
+        Layer { head_norms: true, value_norm: true, ..llama.clone() },
+        Layer { scales: true, biases: true, ..llama.clone() },
         Layer { formats: [format("f16"); 2], ..llama },
     ] {
         assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec", "{layer:?}");
@@ -39,11 +41,30 @@ fn a_long_context_or_norms_over_few_heads_add_one() {
 }
 
 #[test]
+fn a_quantised_cache_adds_its_writes_and_one_transform() {
+    let layer = Layer { cache: format("q8_0"), ..Layer::llama_8b() };
+    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec copy copy attention_vectors hadamard matvec matvec matvec");
+}
+
+#[test]
 fn experts_are_routed_and_summed_on_the_device() {
     let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
-    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec route matvec matvec");
-    let prompt = kernels(Layer { tokens: 256, ..layer }.build(), &DISCRETE);
-    assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
+    for biases in [false, true] {
+        let kernels = kernels(Layer { biases, ..layer.clone() }.build(), &DISCRETE);
+        assert_eq!(kernels, "matvec attention_vectors matvec matvec matvec matvec");
+    }
+    for (experts, hidden) in [(128, 768), (8, 14336)] {
+        let prompt = kernels(Layer { tokens: 256, experts, hidden, ..layer.clone() }.build(), &DISCRETE);
+        assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
+    }
+}
+
+#[test]
+fn prompts_on_wide_heads_run_on_matrices() {
+    let layer = Layer { head_size: 512, heads: 8, cache_heads: 1, tokens: 512, keys: 16384, ..Layer::llama_8b() };
+    let kernels = kernels(layer.build(), &DISCRETE);
+    assert!(kernels.contains("matmat_matrices soft_max prepare matmat_matrices"), "{kernels}");
+    assert!(!kernels.contains("attention_vectors"), "{kernels}");
 }
 
 #[test]
@@ -118,6 +139,36 @@ fn bindings_obey_webgpu_and_the_device() {
             }
         }
     }
+}
+
+#[test]
+fn planning_the_changes_gives_the_same_dispatches_as_planning_all() {
+    let (mut rng, mut kept, mut fresh) = (Rng::with_seed(3), 0, 0);
+    for _ in 0..300 {
+        let (layer, caps) = (Layer::random(&mut rng), rng.choice(devices::ALL).unwrap());
+        let before = layer.build().placed(Reuse::AfterGroups);
+        let mut after = before.clone();
+        let node = &mut after.nodes[rng.usize(..before.nodes.len())];
+        match rng.u8(..5) {
+            0 => node.uses = None,
+            1 => node.input_bits = 32,
+            2 => node.tensor.offset += ALIGNMENT,
+            3 => after = Layer { keys: layer.keys + 32, ..layer.clone() }.build().placed(Reuse::AfterGroups),
+            _ => after.order.truncate(rng.usize(..before.order.len())),
+        }
+        let [earlier, whole] = [&before, &after].map(|graph| Plan::of_graph(graph, &caps, true).unwrap());
+        let known = Earlier { graph: &before, parts: &earlier.parts };
+        let changes = Plan::of_changes(&after, Some(known), &caps, true).unwrap();
+        let mut own = changes.dispatches.iter();
+        let joined = changes.parts.iter().flat_map(|part| match part.kept.clone() {
+            Some(kept) => earlier.dispatches[kept].iter().collect::<Vec<_>>(),
+            None => own.by_ref().take(part.dispatches.len()).collect(),
+        });
+        assert!(joined.eq(&whole.dispatches), "{layer:?} {caps:?}");
+        fresh += changes.dispatches.len();
+        kept += whole.dispatches.len() - changes.dispatches.len();
+    }
+    assert!(kept > fresh && fresh > 0, "{kept} kept and {fresh} planned");
 }
 
 #[test]

@@ -63,6 +63,14 @@ fn other_ops() -> Builder {
         let attended = b.op_as("FLASH_ATTN_EXT", F32, [size, 2, tokens, 1], &[q, cache, cache, mask, sinks, key_rows]);
         b.with_params(attended, &[bits(1.0), bits(8.0), bits(10.0)]);
     }
+    let (q, cache) = (b.leaf(Leaf::Input, F32, [320, 70, 2, 1]), b.leaf(Leaf::Cache, F16, [320, 99, 1, 1]));
+    let mask = b.leaf(Leaf::Mask, F16, [99, 70, 1, 1]);
+    b.op_as("FLASH_ATTN_EXT", F32, [320, 2, 70, 1], &[q, cache, cache, mask]);
+    let long = b.leaf(Leaf::Input, F32, [1 << 16, 1, 1, 1]);
+    b.op("SOFT_MAX", &[long], &[]);
+    for size in [64, 4096] {
+        b.hadamard(long, size);
+    }
     b
 }
 

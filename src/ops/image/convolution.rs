@@ -7,10 +7,10 @@ use crate::graph::{NodeRef, Scratch, Shape, Tensor};
 use crate::ops::copy::copy;
 use crate::ops::elementwise::require_floats;
 use crate::ops::product::Product;
-use crate::ops::shaping::gather::{Gather, permuted};
-use crate::ops::shaping::outer_product::{self, SCRATCH_BYTES};
+use crate::ops::shaping::gather::Gather;
+use crate::ops::shaping::outer_product;
 use crate::plan::windows::chunks;
-use crate::plan::{Declined, Plan, Planned, ScratchSpace, require};
+use crate::plan::{Declined, Plan, Planned, ScratchSpace, require, tuning};
 
 /// From this many filters on, cooperative matrices should repay writing the patches out. An estimate from bandwidth.
 const FILTERS_FOR_MATRICES: u64 = 128;
@@ -31,7 +31,7 @@ fn reshaped(plan: &mut Plan, space: &mut ScratchSpace, tensor: &Tensor, shape: S
 const SMALLER: Declined = Declined::TooLarge { operand: "patches", axis: 3 };
 
 fn require_room(values: u64) -> Planned {
-    if F32.row_bytes(values) <= SCRATCH_BYTES { Ok(()) } else { Err(SMALLER) }
+    if F32.row_bytes(values) <= tuning::SCRATCH_BYTES { Ok(()) } else { Err(SMALLER) }
 }
 
 struct Convolution {
@@ -48,7 +48,7 @@ impl Convolution {
         chunks(&self.images.first, 3, plan.caps).try_for_each(|channels| {
             plan.in_windows(self.dst.shape, 1, |plan, window| {
                 let weights = self.weights.slice(0, self.sliding.members(&channels)).slice(1, window.range(1));
-                let (weights, dst) = (permuted(&weights, TRANSPOSED), window.of(&self.dst));
+                let (weights, dst) = (weights.permuted(TRANSPOSED), window.of(&self.dst));
                 let mut launch = outer_product::launch(plan.caps, &weights, &dst, channels.start > 0);
                 self.sliding.add_to(&mut launch);
                 self.images.part(&channels, window.range(2)).add_to(&mut launch);
@@ -76,7 +76,7 @@ impl Convolution {
             // Windows are cut from the last axis on, so their stops are neighbours.
             let first = (front * height + top) * width + left;
             let dst = self.dst.slice(0, first..first + stops).slice(2, window.range(3));
-            copy(plan, &permuted(&sums.reshaped([filters, stops, batch, 1]), TRANSPOSED), &dst)
+            copy(plan, &sums.reshaped([filters, stops, batch, 1]).permuted(TRANSPOSED), &dst)
         })
     }
 }
@@ -107,7 +107,7 @@ pub fn dense(plan: &mut Plan, node: NodeRef) -> Planned {
 }
 
 pub fn depthwise(plan: &mut Plan, node: NodeRef) -> Planned {
-    let weights = permuted(&node.input(0), [0, 1, 3, 2]);
+    let weights = node.input(0).permuted([0, 1, 3, 2]);
     let gather = Gather::new("depthwise", node.tensor).reading("src", node.input(1)).reading("weights", weights);
     let mut gather = gather.carrying(|axis| axis >= 2);
     Sliding::of_params(2, &weights.shape, &node.tensor.shape, &node.params)?.add_to(&mut gather.launch);

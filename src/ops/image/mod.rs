@@ -81,7 +81,7 @@ fn group_norm(plan: &mut Plan, node: NodeRef) -> Planned {
             Tensor { shape: [plane * size, groups, batch, 1], strides, ..part }
         });
         if size > 0 {
-            Norm::layer(node.float_param(1), src, normed).lower(plan)?;
+            Norm::layer(node.float_param(1)).of_rows(src, normed).lower(plan)?;
         }
     }
     if dst.is_contiguous() { Ok(()) } else { copy(plan, &normed, &dst) }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::graph::{Shape, Tensor};
-use crate::ops::shaping::gather::{permuted, wrapping};
+use crate::ops::shaping::gather::wrapping;
 use crate::plan::{Access, Declined, Launch, require};
 
 /// A filter that slides along up to three axes; see `shaders/lib/sliding.wgsl`. Other axes have one tap and one stop.
@@ -67,7 +67,7 @@ impl Sliding {
 pub fn with_axis(tensor: &Tensor, axis: usize) -> Tensor {
     let mut axes = [0, 1, 2, 3];
     axes[axis..].rotate_right(1);
-    permuted(tensor, axes)
+    tensor.permuted(axes)
 }
 
 /// A batch of images, which takes one axis more than a tensor has.

@@ -1,15 +1,19 @@
 //! Matrix products, with the ops before and after them that can run in the same dispatch.
 
+pub mod hadamard;
+mod segment;
 mod tiled;
 mod vector;
 
-use super::formula::{Chain, Formula};
+use super::formula::Formula;
 use super::rope::Rope;
+use super::routing::Routing;
 use super::rows::Norm;
 use crate::graph::format::{F32, I32};
 use crate::graph::{NodeRef, Scratch, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+pub use segment::{Addend, Segment};
 
 /// An RMS norm of the input, times a weight.
 #[derive(Clone, Debug)]
@@ -20,54 +24,6 @@ pub struct InputNorm {
     pub kept: Option<Tensor>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Addend {
-    pub tensor: Tensor,
-    /// Whether it has a row for each expert, and not for each column.
-    pub by_expert: bool,
-}
-
-/// A matrix that meets the input, and what becomes of its sums, in order.
-#[derive(Clone, Debug)]
-pub struct Segment {
-    pub weights: Tensor,
-    /// Both go to the sums of `weights`; or, with a gate, one to each matrix's.
-    pub addends: [Option<Addend>; 2],
-    /// A second matrix, and the formula that joins the two.
-    pub gate: Option<(Tensor, Formula)>,
-    /// The weight and epsilon of an RMS norm over each head.
-    pub head_norm: Option<(Tensor, f32)>,
-    pub rotated: bool,
-    /// Its first input is the value so far, and the others are `operands`, which have whole rows.
-    pub chain: Chain,
-    pub operands: Vec<Tensor>,
-    /// For each column, the row of `dst` that it goes to.
-    pub slots: Option<Tensor>,
-    pub dst: Tensor,
-}
-
-impl Segment {
-    pub const MOST_OPERANDS: usize = 2;
-
-    pub fn plain(weights: Tensor, dst: Tensor) -> Self {
-        let (addends, gate, head_norm, rotated, chain, operands, slots) = Default::default();
-        Self { weights, addends, gate, head_norm, rotated, chain, operands, slots, dst }
-    }
-
-    fn matrices(&self) -> impl Iterator<Item = &Tensor> {
-        std::iter::once(&self.weights).chain(self.gate.as_ref().map(|(second, _)| second))
-    }
-
-    pub fn rows(&self) -> u64 {
-        self.weights.shape[1]
-    }
-
-    /// Pairs of rows.
-    fn tasks(&self) -> u64 {
-        if self.gate.is_some() { self.rows() } else { self.rows().div_ceil(2) }
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Product {
     pub input: Tensor,
@@ -76,6 +32,8 @@ pub struct Product {
     pub input_bits: u32,
     /// The expert of each column, for an expert product.
     pub ids: Option<Tensor>,
+    /// What makes the ids, if they do not exist yet.
+    pub routing: Option<Routing>,
     /// A factor for each of a token's experts, whose results are then added up into one column.
     pub mixture: Option<Tensor>,
     /// The id of the first expert that the weights hold.
@@ -85,7 +43,7 @@ pub struct Product {
     /// Axes 1 to 3 of the result.
     pub columns: [u64; 3],
     pub segments: Vec<Segment>,
-    /// For the segments that are rotated or have a head norm.
+    /// For the segments that are rotated or need whole heads.
     pub head_size: Option<u64>,
     pub rope: Option<Rope>,
 }
@@ -98,7 +56,7 @@ impl Product {
         require(input.format.is_float() && input.shape[0] > 0, "the input must be floats")?;
         require(node.tensor.format == F32 && node.tensor.has_contiguous_rows(), "the result must be rows of f32")?;
         require(ids.is_none_or(|ids| ids.format == I32), "expert ids must be i32")?;
-        Ok(Self { input_bits: node.input_bits, ids, ..Self::plain(weights, input, node.tensor) })
+        Ok(Self { ids, ..Self::plain(weights, input, node.tensor).exact_to(node.input_bits) })
     }
 
     /// The tensors must meet what [`Self::of`] requires.
@@ -109,6 +67,7 @@ impl Product {
             norm: None,
             input_bits: 8,
             ids: None,
+            routing: None,
             mixture: None,
             first_expert: 0,
             recurs: weights.is_weight,
@@ -117,6 +76,10 @@ impl Product {
             head_size: None,
             rope: None,
         }
+    }
+
+    pub fn exact_to(self, input_bits: u32) -> Self {
+        Self { input_bits, ..self }
     }
 
     fn depth(&self) -> u64 {
@@ -140,20 +103,27 @@ impl Product {
         self.ids.is_some() || self.columns[1] * self.columns[2] > 1
     }
 
-    fn has_head_norm(&self) -> bool {
-        self.segments.iter().any(|segment| segment.head_norm.is_some())
+    /// If so it runs as mat-vec on every device, which a mixture needs.
+    pub fn has_few_tokens_per_expert(&self) -> bool {
+        let [slots, tokens, _] = self.columns;
+        slots * tokens <= (tuning::MATVEC_EXPERT_COLUMNS * self.experts()).max(slots)
+    }
+
+    fn needs_heads(&self) -> bool {
+        self.segments.iter().any(Segment::needs_heads)
     }
 
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         let tiling = (!vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
         require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
+        require(self.routing.is_none() || (tiling.is_none() && !self.needs_heads()), "the ids must be stored first")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
         let multiply = |product: &Self, plan: &mut Plan| match &tiling {
             Some(tiling) => tiling.lower(product, plan),
             None => vector::lower(product, plan),
         };
         let holds_heads = || tiling.is_none() && vector::head_team(self, plan.caps).is_some();
-        if splits == 1 && (!self.has_head_norm() || holds_heads()) {
+        if splits == 1 && (!self.needs_heads() || holds_heads()) {
             return multiply(self, plan);
         }
 
@@ -171,9 +141,9 @@ impl Product {
     }
 
     fn finish(&self, plan: &mut Plan, sums: &Tensor, splits: u64) -> Planned {
-        let has_norm = self.has_head_norm();
-        let head_lanes = self.head_size.filter(|_| has_norm).map_or(0, |size| size / 2);
-        require(!has_norm || tuning::THREADS.is_multiple_of(head_lanes), "a head does not divide a workgroup")?;
+        let head_lanes = self.head_size.filter(|_| self.needs_heads()).map(|size| size / 2);
+        let holds_heads = head_lanes.is_none_or(|lanes| tuning::THREADS.is_multiple_of(lanes));
+        require(holds_heads, "a head does not divide a workgroup")?;
         let mut launch = self.launch("finish", tuning::THREADS);
         let columns: u64 = self.columns.iter().product();
         self.add_epilogues(&mut launch, |segment| (segment.tasks() * columns).div_ceil(tuning::THREADS));
@@ -182,11 +152,8 @@ impl Product {
             launch.param(("first_row", index), first_row);
             first_row += segment.matrices().map(|matrix| matrix.shape[1]).sum::<u64>();
         }
-        plan.launch(launch.option("splits", splits).option("head_lanes", head_lanes).last_axis(3).reads(
-            "sums",
-            sums,
-            Access::Values,
-        ))
+        launch.option("splits", splits).option("head_lanes", head_lanes.unwrap_or(0));
+        plan.launch(launch.last_axis(3).reads("sums", sums, Access::Values))
     }
 
     /// Runs the norm as a dispatch of its own, and returns the product that is left.
@@ -194,7 +161,7 @@ impl Product {
         let mut rest = self.clone();
         if let Some(norm) = rest.norm.take() {
             rest.input = norm.kept.unwrap_or_else(|| ScratchSpace::new(Scratch::Normed).tensor(F32, self.input.shape));
-            Norm::rms(norm.epsilon, self.input, Some(norm.weight), rest.input).lower(plan)?;
+            Norm::rms(norm.epsilon).of_rows(self.input, rest.input).then(Formula::MUL, norm.weight).lower(plan)?;
         }
         Ok(rest)
     }
@@ -207,7 +174,10 @@ impl Product {
         launch.param("depth", self.depth()).param("columns", columns).param("batches", [batches, outer]);
         if let Some(ids) = &self.ids {
             launch.param("experts", self.experts()).param("first_expert", self.first_expert);
-            launch.param("input_slots", self.input.shape[1]).last_axis(1).reads("ids", ids, Access::Values);
+            launch.param("input_slots", self.input.shape[1]);
+            if self.routing.is_none() {
+                launch.last_axis(1).reads("ids", ids, Access::Values);
+            }
         } else if self.is_batched() {
             let shape = self.segments[0].weights.shape;
             launch.param("sharing", [batches / shape[2], outer / shape[3]]);
@@ -238,28 +208,7 @@ impl Product {
         for (index, segment) in self.segments.iter().enumerate() {
             let end = launch.groups + groups(segment);
             launch.groups(end).param(("end", index), end).param(("rows", index), segment.rows());
-            let names = [("addend_a", "by_expert_a"), ("addend_b", "by_expert_b")];
-            for ((name, by_expert), addend) in names.into_iter().zip(&segment.addends) {
-                if let Some(addend) = addend {
-                    launch.consumes((name, index), &addend.tensor, Access::Values);
-                    launch.option((by_expert, index), addend.by_expert);
-                }
-            }
-            let gate = segment.gate.clone().map(|(_, formula)| Chain::of(formula, 2));
-            gate.unwrap_or_default().add_to(launch, 2 * index);
-            segment.chain.add_to(launch, 2 * index + 1);
-            for (name, operand) in ["operand_a", "operand_b"].into_iter().zip(&segment.operands) {
-                launch.consumes((name, index), operand, Access::Values);
-            }
-            if let Some((gain, epsilon)) = &segment.head_norm {
-                launch.reads_list(("gain", index), gain, Access::Values).param(("head_epsilon", index), *epsilon);
-            }
-            launch.option(("rope", index), segment.rotated);
-            if let Some(slots) = &segment.slots {
-                launch
-                    .reads_list(("slots", index), slots, Access::Values)
-                    .param(("slot_count", index), segment.dst.shape[1]);
-            }
+            segment.add_epilogue(launch, index);
         }
         if let Some(size) = self.head_size {
             launch.param("head_size", size);
@@ -273,12 +222,18 @@ impl Product {
         }
         for (index, segment) in self.segments.iter().enumerate() {
             launch.writes(("dst", index), &segment.dst, Access::Values);
+            if let Some((steps, kept)) = &segment.kept {
+                launch.writes(("kept", index), kept, Access::Values).option(("kept_steps", index), *steps as u64);
+            }
         }
     }
 }
 
 pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
     let mut whole = Product::of(node)?;
+    if hadamard::size(node).is_some_and(|size| plan.attempt(|plan| hadamard::lower(plan, node, size)).is_ok()) {
+        return Ok(());
+    }
     let (weights, mut dst) = (node.input(0), node.tensor);
     // Single columns that meet the same matrix can share one reading of it.
     let sharing = dst.shape[2] / weights.shape[2];

@@ -10,7 +10,7 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require
 #[rustfmt::skip]
 const VARYING: &[&str] = &[
     "columns", "batches", "column_tiles", "splits", "end", "rope_tokens", "ids", "x", "dst", "addend_a", "addend_b",
-    "operand_a", "operand_b",
+    "operand_a", "operand_b", "kept",
 ];
 
 /// How subgroups share a tile on cooperative matrices.
@@ -171,11 +171,13 @@ impl Tiling {
             launch
                 .option("column_subgroups", matrices.column_subgroups)
                 .option("depth_subgroups", matrices.depth_subgroups);
-            // With more tiles on a core, they hide each other's waiting, and need the registers.
-            launch.option("input_depth", matrices.input_depth).option("loads_ahead", self.per_core <= 2);
+            launch
+                .option("input_depth", matrices.input_depth)
+                .option("loads_ahead", self.per_core <= tuning::TILES_THAT_LOAD_AHEAD);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
-            product.add_input(launch.option("run_quads", 1));
+            let unrolled = if plan.caps.cores < tuning::CORES_THAT_UNROLL { 1 } else { tuning::UNROLLED_QUADS };
+            product.add_input(launch.option("run_quads", 1).option("unrolled", unrolled));
         }
         if product.recurs {
             launch.specialise(VARYING);

@@ -14,10 +14,9 @@ const PIECE_BUCKET: u64 = 128;
 const LEAST_LANES: u64 = 8;
 
 pub fn suits(product: &Product, caps: &Caps) -> bool {
-    let [columns, tokens, _] = product.columns;
     match product.ids {
-        Some(_) => columns * tokens <= (tuning::MATVEC_EXPERT_COLUMNS * product.experts()).max(columns),
-        None => columns <= tuning::MATVEC_COLUMNS[usize::from(caps.matrix.is_none())],
+        Some(_) => product.has_few_tokens_per_expert(),
+        None => product.columns[0] <= tuning::MATVEC_COLUMNS[usize::from(caps.matrix.is_none())],
     }
 }
 
@@ -32,7 +31,7 @@ fn workgroup_size(caps: &Caps) -> u64 {
 
 /// The size of team at which a workgroup takes one head at a time, if there are heads enough to busy the device.
 pub fn head_team(product: &Product, caps: &Caps) -> Option<u64> {
-    let size = product.head_size.filter(|size| product.has_head_norm() && size.is_power_of_two())?;
+    let size = product.head_size.filter(|size| product.needs_heads() && size.is_power_of_two())?;
     let heads = product.segments.iter().map(Segment::rows).sum::<u64>() / size;
     let lanes = workgroup_size(caps) / (size / 2);
     (product.columns[0] == 1 && lanes >= LEAST_LANES && heads * tuning::CORES_PER_HEAD >= caps.cores).then_some(lanes)
@@ -50,11 +49,11 @@ fn team_size(product: &Product, caps: &Caps, blocks: u64, most: u64, all_threads
     busy.max(below(all_threads / tasks).min(below(units))).min(most)
 }
 
-/// The columns that share a reading of the weights. A second reading comes from the cache, and costs less than a
-/// dispatch that converts the input.
+/// The columns that share a reading of the weights.
 fn block_columns(columns: u64, can_stage: impl Fn(u64) -> bool) -> u64 {
     let fewest = columns.div_ceil(tuning::MATVEC_BLOCK);
-    let blocks = (fewest..=2).find(|&blocks| can_stage(columns.div_ceil(blocks))).unwrap_or(fewest);
+    let blocks =
+        (fewest..=tuning::MATVEC_READINGS).find(|&blocks| can_stage(columns.div_ceil(blocks))).unwrap_or(fewest);
     columns.div_ceil(blocks)
 }
 
@@ -89,8 +88,11 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let as_bytes = product.input_bits == 8 && product.matrices().all(|matrix| matrix.format.is_quant());
 
     let room = product.depth().div_ceil(PIECE).next_multiple_of(PIECE_BUCKET);
-    let for_sums = (3 + u64::from(head_team.is_some())) * 4 * threads / caps.subgroup + 64;
-    let can_stage = |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums <= caps.shared_bytes;
+    let for_heads = head_team.map_or(0, |lanes| 4 * threads / caps.subgroup + 8 * threads / lanes);
+    let for_sums = 12 * threads / caps.subgroup + 64 + for_heads;
+    let for_routing = product.routing.as_ref().map_or(0, |routing| routing.shared_bytes(threads, caps.subgroup));
+    let can_stage =
+        |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums + for_routing <= caps.shared_bytes;
     let columns = if product.ids.is_some() { slots } else { block_columns(all_columns, can_stage) };
     let (blocks, staged) = (all_columns.div_ceil(columns) * batches * outer, can_stage(columns));
     let kept = product.norm.as_ref().and_then(|norm| norm.kept);
@@ -104,7 +106,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let mut launch = product.launch("matvec", threads);
     launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
     launch.option("lanes", lanes * slots.next_power_of_two()).option("row_lanes", lanes).option("columns", columns);
-    launch.option("has_head_norm", head_team.is_some());
+    launch.option("head_lanes", if head_team.is_some() { threads } else { 0 });
     launch.option("whole_steps", product.matrices().all(|matrix| product.depth().is_multiple_of(unit(matrix) * lanes)));
     launch.option("column_blocks", blocks > 1).option("staged_pieces", if staged { room } else { 0 });
     if staged {
@@ -133,7 +135,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let (mut groups_left, mut bytes_left) = (all_groups / blocks, product.segments.iter().map(bytes).sum::<u64>());
     let mut spreads = Vec::new();
     product.add_epilogues(&mut launch, |segment| {
-        let deals = segment.tasks() / if segment.head_norm.is_some() { threads / lanes } else { 1 };
+        let deals = segment.tasks() / if segment.needs_heads() { threads / lanes } else { 1 };
         let spread = ((groups_left * bytes(segment) + bytes_left / 2) / bytes_left).clamp(1, deals);
         (groups_left, bytes_left) = (groups_left.saturating_sub(spread), bytes_left - bytes(segment));
         spreads.push(spread);
@@ -144,6 +146,10 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     }
     if let Some(kept) = &kept {
         launch.groups(launch.groups + 1).writes("normed", kept, Access::Quads);
+    }
+    if let Some(routing) = &product.routing {
+        require(staged, "a prepared input needs the ids first")?;
+        routing.add_to(&mut launch)?;
     }
     plan.launch(launch.work(product.multiply_adds()))
 }

@@ -1,6 +1,6 @@
 //! Ops that carry a matrix of state from token to token. They differ only in the rule that updates it.
 
-use super::{require_f32, with_axes};
+use super::require_f32;
 use crate::graph::format::{F32, I32};
 use crate::graph::{NodeRef, Shape, Tensor};
 use crate::ops::copy::copy;
@@ -180,6 +180,6 @@ fn selective_scan(node: NodeRef) -> Result<Recurrence, Declined> {
     require(ids.format == I32 && !initial.is_empty(), "there is no state to start from")?;
     require(v.shape[1].is_multiple_of(k.shape[1]), "the groups of heads differ in size")?;
     let common = Recurrence::new("scan", node, [k, q, v, gate], initial);
-    let others = vec![("rate", with_axes(&rate, [3, 0, 1, 2]))];
+    let others = vec![("rate", rate.permuted([3, 0, 1, 2]))];
     Ok(Recurrence { others, ids: Some(ids), slots: node.params[0] as u64, ..common })
 }

@@ -1,6 +1,5 @@
 //! Hyper-connections, which keep several residual streams and mix them round each block.
 
-use super::with_axes;
 use crate::graph::{NodeRef, Tensor};
 use crate::plan::{Access, Launch, Plan, Planned, require, tuning};
 
@@ -21,15 +20,15 @@ fn mix(plan: &mut Plan, streams: &Tensor, others: &[(&'static str, Tensor)], sca
 /// Sums the streams into a block's input.
 pub fn gather(plan: &mut Plan, node: NodeRef) -> Planned {
     let weights = match node.params[1] {
-        0 => ("weights", with_axes(&node.input(1), [2, 0, 1, 3])),
+        0 => ("weights", node.input(1).permuted([2, 0, 1, 3])),
         _ => ("gates", node.input(1)),
     };
-    mix(plan, &node.input(0), &[weights], node.float_param(0), &with_axes(&node.tensor, [0, 2, 1, 3]))
+    mix(plan, &node.input(0), &[weights], node.float_param(0), &node.tensor.permuted([0, 2, 1, 3]))
 }
 
 /// Adds a block's output to the streams.
 pub fn spread(plan: &mut Plan, node: NodeRef) -> Planned {
-    let (update, shares) = (with_axes(&node.input(0), [0, 2, 1, 3]), with_axes(&node.input(2), [2, 0, 1, 3]));
+    let (update, shares) = (node.input(0).permuted([0, 2, 1, 3]), node.input(2).permuted([2, 0, 1, 3]));
     let mut others = vec![("update", update), ("shares", shares)];
     others.extend(node.optional_input(3).map(|weights| ("weights", weights)));
     mix(plan, &node.input(1), &others, 1.0, &node.tensor)

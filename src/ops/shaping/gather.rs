@@ -15,11 +15,6 @@ pub fn wrapping(values: [i32; 4]) -> Shape {
     values.map(|value| value.cast_unsigned().into())
 }
 
-/// The tensor whose axis `i` is `axes[i]` of the given one.
-pub fn permuted(tensor: &Tensor, axes: [usize; 4]) -> Tensor {
-    Tensor { shape: axes.map(|axis| tensor.shape[axis]), strides: axes.map(|axis| tensor.strides[axis]), ..*tensor }
-}
-
 /// An op in the making; `launch` takes the options and parameters of its snippet.
 pub struct Gather {
     pub launch: Launch,

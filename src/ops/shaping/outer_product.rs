@@ -5,10 +5,7 @@ use crate::graph::format::F32;
 use crate::graph::{NodeRef, Scratch, Tensor};
 use crate::ops::copy::copy;
 use crate::ops::elementwise::require_floats;
-use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require};
-
-/// Ops work in parts where a whole operand would need more scratch memory than this.
-pub const SCRATCH_BYTES: u64 = 96 << 20;
+use crate::plan::{Access, Launch, Plan, Planned, ScratchSpace, require, tuning};
 
 /// A launch that lacks only its left operand. With `accumulates` it adds to `dst`.
 pub fn launch(caps: &Caps, right: &Tensor, dst: &Tensor, accumulates: bool) -> Launch {
@@ -36,7 +33,7 @@ pub fn multiply(plan: &mut Plan, left: &Tensor, right: &Tensor, dst: &Tensor) ->
     let (depth, is_quant) = (left.shape[1], left.format.is_quant());
     let mut step = plan.caps.max_binding / 2 / left.strides[1].max(right.strides[1]).max(1);
     if is_quant {
-        step = step.min(SCRATCH_BYTES / F32.row_bytes(left.slice(1, 0..1).len()));
+        step = step.min(tuning::SCRATCH_BYTES / F32.row_bytes(left.slice(1, 0..1).len()));
     }
     let step = step.max(1);
     (0..depth.max(1)).step_by(step as usize).try_for_each(|start| {

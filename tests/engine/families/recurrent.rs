@@ -44,7 +44,9 @@ pub fn add(b: &mut Builder) {
     streams(b);
     let [square, filter, q, weights] = inputs(b, [[20, 20, 1, 1], [4, 20, 1, 1], [128, 4, 3, 1], [4, 3, 1, 1]]);
     b.op("SOLVE_TRI", &[square, square], &[]);
-    b.op_as("SSM_CONV", F32, [20, 17, 1, 1], &[square, filter]);
+    let (filtered, [bias]) = (b.op_as("SSM_CONV", F32, [20, 17, 1, 1], &[square, filter]), inputs(b, [[20, 1, 1, 1]]));
+    let biased = b.op("ADD", &[filtered, bias], &[]);
+    b.op("SILU", &[biased], &[]);
     let mask = b.leaf(Leaf::Mask, F16, [70, 3, 1, 1]);
     for cache in ["f16", "q8_0"] {
         let keys = b.leaf(Leaf::Cache, format(cache), [128, 1, 70, 1]);

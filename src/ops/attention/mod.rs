@@ -1,5 +1,7 @@
 //! Flash attention: a kernel for few queries, one for many, and a merge for when the keys are shared out.
 
+mod products;
+
 use std::ops::Range;
 
 use super::rows::add_alibi;
@@ -14,6 +16,9 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require
 const VARYING: &[&str] = &[
     "keys", "split_keys", "splits", "all_splits", "first_split", "last_row", "k", "v", "mask", "key_rows", "partial",
 ];
+
+/// Wider heads leave the kernel on matrices no registers.
+const WIDEST_ON_MATRICES: u64 = 256;
 
 /// One window of the op. Its axes are those of `q`: value, token, head and sequence.
 struct Attention<'a> {
@@ -43,17 +48,23 @@ fn gcd(a: u64, b: u64) -> u64 {
 }
 
 impl<'a> Attention<'a> {
-    fn new(node: NodeRef<'a>, window: &Window) -> Result<Self, Declined> {
+    fn whole(node: NodeRef<'a>) -> Self {
+        let [q, k, v] = [0, 1, 2].map(|index| node.input(index));
+        let [mask, sinks, key_rows] = [3, 4, 5].map(|index| node.optional_input(index));
+        Self { node, q, k, v, mask, sinks, key_rows, dst: node.tensor, first_head: 0 }
+    }
+
+    fn part(&self, window: &Window) -> Result<Self, Declined> {
         Ok(Self {
-            node,
-            q: window.of(&node.input(0)),
-            k: window.of_shared(&node.input(1))?,
-            v: window.of_shared(&node.input(2))?,
-            mask: node.optional_input(3).map(|mask| window.of_repeated(&mask, 1..4)).transpose()?,
-            sinks: node.optional_input(4).map(|sinks| sinks.slice(0, window.range(2))),
-            key_rows: node.optional_input(5).map(|rows| rows.slice(1, window.range(3))),
-            dst: node.tensor.slice(1, window.range(2)).slice(2, window.range(1)).slice(3, window.range(3)),
-            first_head: window.origin[2],
+            node: self.node,
+            q: window.along(&self.q, 1..4),
+            k: window.of_shared(&self.k)?,
+            v: window.of_shared(&self.v)?,
+            mask: self.mask.map(|mask| window.of_repeated(&mask, 1..4)).transpose()?,
+            sinks: self.sinks.map(|sinks| sinks.slice(0, window.range(2))),
+            key_rows: self.key_rows.map(|rows| rows.slice(1, window.range(3))),
+            dst: self.dst.slice(1, window.range(2)).slice(2, window.range(1)).slice(3, window.range(3)),
+            first_head: self.first_head + window.origin[2],
         })
     }
 
@@ -66,13 +77,18 @@ impl<'a> Attention<'a> {
         gcd(self.q.shape[2] / self.k.shape[2], self.q.shape[2] / self.v.shape[2])
     }
 
+    /// Whether there are queries enough for matrices, and the caches' values fit their f16.
+    fn fills_matrices(&self) -> bool {
+        let fits_halves = ![self.k.format, self.v.format].iter().any(|format| [F32, BF16].contains(format));
+        fits_halves && self.q.shape[1] * self.sharing() >= tuning::MATRIX_QUERIES
+    }
+
     fn on_matrices(&self, caps: &Caps) -> Option<Method> {
         let side = caps.matrix?;
         let [key_size, tokens, heads, sequences] = self.q.shape;
         let sizes = [key_size, self.v.shape[0]];
         let queries = tokens * self.sharing();
-        let fits_halves = ![self.k.format, self.v.format].iter().any(|format| [F32, BF16].contains(format));
-        if queries < tuning::MATRIX_QUERIES || !fits_halves || sizes.iter().any(|&size| size % 8 != 0 || size > 256) {
+        if !self.fills_matrices() || sizes.iter().any(|&size| size % 8 != 0 || size > WIDEST_ON_MATRICES) {
             return None;
         }
         let width = sizes[0].max(sizes[1]).next_multiple_of(side);
@@ -81,7 +97,9 @@ impl<'a> Attention<'a> {
         let rows = subgroups * side;
         let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
         let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
-        launch.option("uses_matrices", true).param("sharing", self.sharing());
+        let bands =
+            if key_size <= tuning::WIDEST_IN_BANDS { gcd(2, gcd(subgroups, sizes[1].div_ceil(side))) } else { 1 };
+        launch.option("uses_matrices", true).option("bands", bands).param("sharing", self.sharing());
         let shares = (tuning::ATTENTION_GROUPS[1] * caps.cores / groups).min(self.keys() / tuning::SHORT_CONTEXT);
         // Too few tiles would leave most cores idle.
         (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: rows, shares })
@@ -195,8 +213,12 @@ pub fn lower(plan: &mut Plan, node: NodeRef) -> Planned {
     require(q.format.is_float() && k.format.is_decodable() && v.format.is_decodable(), "a format has no decoder")?;
     require([k, v].iter().all(Tensor::has_contiguous_rows) && !k.is_empty(), "the caches need contiguous rows")?;
     require(q.shape[0].max(v.shape[0]) <= 1024, "heads have at most 1024 values")?;
+    let whole = Attention::whole(node);
+    if whole.suits_products(plan.caps) && plan.attempt(|plan| whole.by_products(plan)).is_ok() {
+        return Ok(());
+    }
     plan.in_windows(q.shape, 1, |plan, window| {
-        Attention::new(node, window)?.lower(plan).map_err(|reason| match reason {
+        whole.part(window)?.lower(plan).map_err(|reason| match reason {
             // Fewer tokens would not make a cache smaller.
             Declined::TooLarge { operand: operand @ ("k" | "v"), axis: 1 } => Declined::TooLarge { operand, axis: 2 },
             Declined::TooLarge { operand: operand @ ("dst" | "partial"), axis: 2 } => {
