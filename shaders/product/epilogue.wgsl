@@ -110,6 +110,9 @@ fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
         let size = p.copies{{ s }}.x;
         let first = extras.dst_row + rows.{{ side }} / size * size * p.copies{{ s }}.y + rows.{{ side }} % size;
         for (var copy = 0u; copy < p.copies{{ s }}.y; copy++) { dst{{ s }}_set(first + copy * size, result); }
+#elif options["by_images" ~ s]
+        let place = vec4(rows.{{ side }} % p.image_rows{{ s }}, 0, 0, rows.{{ side }} / p.image_rows{{ s }});
+        dst{{ s }}_set(extras.dst_row + dst{{ s }}_offset(place), result);
 #else
         dst{{ s }}_set(extras.dst_row + rows.{{ side }}, result);
 #endif

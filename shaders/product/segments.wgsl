@@ -46,7 +46,11 @@ fn adjusted(sums: vec2<f32>, extras: Extras) -> vec2<f32> { return sums * extras
 // The offsets of a task's rows. Tasks past the end repeat the last.
 fn weight_rows{{ s }}(task: u32, site: Site) -> vec2<u32> {
     let rows = task_rows{{ s }}(min(task, tasks{{ s }}() - 1));
+#if in_patches
+    return vec2(dot(coordinates(rows.x, p.stops), p.stop_steps), dot(coordinates(rows.y, p.stops), p.stop_steps));
+#else
     return vec2({{ first }}_offset(vec4(0, rows.x, site.matrix)), {{ second }}_offset(vec4(0, rows.y, site.matrix)));
+#endif
 }
 #endif
 #include segment_body

@@ -31,6 +31,10 @@ fn item_rows{{ s }}(tile: Tile, thread: u32) -> Rows{{ s }} {
     return starts;
 }
 
+#if in_patches
+fn patch_unit(unit: u32) -> u32 { return dot(coordinates(unit, p.units), p.unit_steps); }
+#endif
+
 fn fetch_weights{{ s }}(rows: Rows{{ s }}, step: u32, thread: u32) -> Fetched{{ s }} {
     var fetched: Fetched{{ s }};
 #for r in range(rounds)
@@ -45,7 +49,7 @@ fn fetch_weights{{ s }}(rows: Rows{{ s }}, step: u32, thread: u32) -> Fetched{{ 
 #for n in ([second, first] if gated else [first])
     {{ "if item" ~ s ~ "(thread, " ~ t ~ ").y == 1" if loop.first and gated else "else" if gated }} {
 #for r in range(rounds)
-        fetched[{{ r }}][{{ t }}] = {{ n }}_fetch(rows[{{ t }}], unit{{ r }}, p.depth);
+        fetched[{{ r }}][{{ t }}] = {{ n }}_fetch(rows[{{ t }}], {{ "patch_unit" if in_patches }}(unit{{ r }}), p.depth);
 #endfor
     }
 #endfor

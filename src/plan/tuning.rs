@@ -87,6 +87,9 @@ pub const MOST_SPLITS: u64 = 16;
 pub const SPLIT_COST: u64 = 200;
 pub const PARTIAL_BYTES: u64 = 48 << 20;
 
+/// The multiply-adds for each core that repay the dispatches which lay a convolution out for matrices.
+pub const CONVOLUTION_WORK: u64 = 2 << 20;
+
 /// Attention. Queries on one cache that fill a tile of matrices.
 pub const MATRIX_QUERIES: u64 = 64;
 /// With heads up to this wide, a subgroup has registers for two matrices of queries.

@@ -63,9 +63,14 @@ void convolutions() {
         };
     };
     compare("CONV_2D with the channels first", EXACT, convolve(true), convolve(false));
+    // These are large enough for cooperative matrices on a large card.
     compare("CONV_2D with many f16 filters, on values beyond f16", PRODUCT_ERROR_LIMIT, [](auto * c, auto & in) {
-        ggml_tensor * weights = ggml_cast(c, in(3, 3, 15, 130), GGML_TYPE_F16);
-        return ggml_conv_2d_direct(c, weights, ggml_scale(c, in(21, 13, 15, 2), 1e6), 2, 1, 1, 1, 1, 1);
+        ggml_tensor * weights = ggml_cast(c, in(3, 3, 40, 130), GGML_TYPE_F16);
+        return ggml_conv_2d_direct(c, weights, ggml_scale(c, in(91, 53, 40, 3), 1e6), 2, 1, 1, 2, 1, 2);
+    });
+    compare("CONV_3D with many f32 filters beyond f16", PRODUCT_ERROR_LIMIT, [](auto * c, auto & in) {
+        ggml_tensor * weights = ggml_scale(c, in(3, 2, 4, 24 * 130), 1e6);
+        return ggml_conv_3d_direct(c, weights, in(29, 37, 9, 24 * 2), 1, 2, 1, 1, 0, 2, 2, 1, 1, 24, 2, 130);
     });
 }
 

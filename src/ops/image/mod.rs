@@ -1,6 +1,7 @@
 //! Images and audio: convolutions, pooling, resampling, and the small ops of vision and diffusion models.
 
 mod convolution;
+mod matrices;
 mod patches;
 mod pooling;
 mod sliding;

@@ -7,7 +7,7 @@ use crate::ops::shaping::gather::Gather;
 use crate::plan::windows::chunks;
 use crate::plan::{Plan, Planned};
 
-pub fn unfold(plan: &mut Plan, sliding: &Sliding, images: &Images, patches: &Tensor) -> Planned {
+fn unfold(plan: &mut Plan, sliding: &Sliding, images: &Images, patches: &Tensor) -> Planned {
     require_floats([&images.first])?;
     chunks(&images.first, 3, plan.caps).try_for_each(|channels| {
         let mut gather = Gather::new("patches", patches.slice(0, sliding.members(&channels)));

@@ -45,6 +45,17 @@ impl Sliding {
         self.dilation != [1; 4]
     }
 
+    /// The pixels along each axis from the first that a tap meets to the last, padding included.
+    pub fn reach(&self) -> Shape {
+        let [stops, taps] = self.steps([1; 4]);
+        std::array::from_fn(|axis| (self.stops[axis] - 1) * stops[axis] + (self.taps[axis] - 1) * taps[axis] + 1)
+    }
+
+    /// How far apart stops are, and taps, in an image with these strides.
+    pub fn steps(&self, strides: Shape) -> [Shape; 2] {
+        [self.stride, self.dilation].map(|steps| std::array::from_fn(|axis| steps[axis] as u64 * strides[axis]))
+    }
+
     /// The members of a patch that come from these channels.
     pub fn members(&self, channels: &Range<u64>) -> Range<u64> {
         channels.start * self.tap_count()..channels.end * self.tap_count()

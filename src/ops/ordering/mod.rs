@@ -5,6 +5,7 @@ mod sort;
 mod sums;
 
 use super::Op;
+pub use sums::largest_magnitude;
 
 pub const OPS: &[Op] = &[
     ("ARGMAX", 1, sort::argmax),

@@ -11,9 +11,10 @@ const MAX_PARTIAL_SUMS: u64 = 1024;
 const SCANNED_VALUES: u64 = 8;
 
 /// Sums the values of one source, or counts where two are equal, into each value of `dst`.
-fn partial_sums(sources: &[Tensor], dst: &Tensor, adds: bool) -> Launch {
+/// With the `operation` "max", it finds the largest finite magnitude.
+fn partial_totals(operation: &'static str, sources: &[Tensor], dst: &Tensor, adds: bool) -> Launch {
     let mut launch = Launch::new("total", tuning::THREADS);
-    launch.groups(dst.len()).option("adds", adds).param("shape", sources[0].shape);
+    launch.groups(dst.len()).option("operation", operation).option("adds", adds).param("shape", sources[0].shape);
     for (name, source) in ["src", "other"].into_iter().zip(sources) {
         launch.reads(name, source, Access::Quads);
     }
@@ -21,14 +22,13 @@ fn partial_sums(sources: &[Tensor], dst: &Tensor, adds: bool) -> Launch {
     launch
 }
 
-fn total(plan: &mut Plan, node: NodeRef) -> Planned {
-    let mut sources: Vec<_> = node.all_sources().map(|source| source.tensor).collect();
+fn total(plan: &mut Plan, operation: &'static str, mut sources: Vec<Tensor>, dst: &Tensor) -> Planned {
     let len = sources[0].len();
     require(u32::try_from(len).is_ok(), "a size needs more than 32 bits")?;
     if sources.iter().all(Tensor::is_contiguous) {
         sources.iter_mut().for_each(|source| *source = source.reshaped([len, 1, 1, 1]));
     }
-    if len <= GROUP_VALUES && plan.launch(&partial_sums(&sources, &node.tensor, false)).is_ok() {
+    if len <= GROUP_VALUES && plan.launch(&partial_totals(operation, &sources, dst, false)).is_ok() {
         return Ok(());
     }
     let format = if sources[0].format.is_float() { F32 } else { I32 };
@@ -36,19 +36,23 @@ fn total(plan: &mut Plan, node: NodeRef) -> Planned {
     let partial = ScratchSpace::new(Scratch::Partial).tensor(format, [count, 1, 1, 1]);
     plan.in_windows(sources[0].shape, 0, |plan, window| {
         let sources: Vec<_> = sources.iter().map(|source| window.of(source)).collect();
-        plan.launch(&partial_sums(&sources, &partial, window.origin != [0; 4]))
+        plan.launch(&partial_totals(operation, &sources, &partial, window.origin != [0; 4]))
     })?;
-    plan.launch(&partial_sums(&[partial], &node.tensor, false))
+    plan.launch(&partial_totals(operation, &[partial], dst, false))
 }
 
 pub fn sum(plan: &mut Plan, node: NodeRef) -> Planned {
     require(node.input(0).format.is_float(), "it takes only floats")?;
-    total(plan, node)
+    total(plan, "sum", vec![node.input(0)], &node.tensor)
+}
+
+pub fn largest_magnitude(plan: &mut Plan, src: &Tensor, dst: &Tensor) -> Planned {
+    total(plan, "max", vec![*src], dst)
 }
 
 pub fn count_equal(plan: &mut Plan, node: NodeRef) -> Planned {
     require(node.all_sources().all(|source| source.tensor.format == I32), "it takes only i32")?;
-    total(plan, node)
+    total(plan, "sum", vec![node.input(0), node.input(1)], &node.tensor)
 }
 
 pub fn running_sums(plan: &mut Plan, node: NodeRef) -> Planned {

@@ -10,7 +10,7 @@ use super::rope::Rope;
 use super::routing::Routing;
 use super::rows::Norm;
 use crate::graph::format::{F32, I32};
-use crate::graph::{NodeRef, Scratch, Tensor};
+use crate::graph::{NodeRef, Scratch, Shape, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
 pub use segment::{Addend, Segment};
@@ -22,6 +22,18 @@ pub struct InputNorm {
     pub weight: Tensor,
     /// Where the result goes, if other ops read it too.
     pub kept: Option<Tensor>,
+}
+
+/// Weights whose rows are the patches of images, and so overlap. They come in units of eight values.
+#[derive(Clone, Copy, Debug)]
+pub struct Patches {
+    pub pixels: Tensor,
+    /// The rows as a box, and the values between neighbours along each axis. The last axis counts images.
+    pub stops: Shape,
+    pub stop_steps: Shape,
+    /// The same for the units of a row, in units.
+    pub units: Shape,
+    pub unit_steps: Shape,
 }
 
 #[derive(Clone, Debug)]
@@ -40,6 +52,7 @@ pub struct Product {
     first_expert: u64,
     /// Whether its matrices are a model's, and whole, and so come in few shapes.
     recurs: bool,
+    patches: Option<Patches>,
     /// Axes 1 to 3 of the result.
     pub columns: [u64; 3],
     pub segments: Vec<Segment>,
@@ -71,11 +84,20 @@ impl Product {
             mixture: None,
             first_expert: 0,
             recurs: weights.is_weight,
+            patches: None,
             columns,
             segments: vec![Segment::plain(weights, dst)],
             head_size: None,
             rope: None,
         }
+    }
+
+    /// `factor` scales the sums, and `dst` has the axes stop, column, none and image.
+    pub fn of_patches(patches: Patches, factor: Tensor, input: Tensor, dst: Tensor) -> Self {
+        let weights = Tensor { shape: [input.shape[0], patches.stops.iter().product(), 1, 1], ..patches.pixels };
+        let segment = Segment { scales: [Some(factor), None], by_images: true, ..Segment::plain(weights, dst) };
+        let (segments, columns) = (vec![segment], [input.shape[1], 1, 1]);
+        Self { patches: Some(patches), segments, columns, ..Self::plain(weights, input, dst) }
     }
 
     pub fn exact_to(self, input_bits: u32) -> Self {
@@ -114,7 +136,8 @@ impl Product {
     }
 
     pub fn lower(&self, plan: &mut Plan) -> Planned {
-        let tiling = (!vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
+        let tiling =
+            (self.patches.is_some() || !vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
         require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
         require(self.routing.is_none() || (tiling.is_none() && !self.needs_heads()), "the ids must be stored first")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
@@ -195,6 +218,13 @@ impl Product {
     }
 
     fn add_weights(&self, launch: &mut Launch) {
+        launch.option("in_patches", self.patches.is_some());
+        if let Some(patches) = &self.patches {
+            launch.param("stops", patches.stops).param("stop_steps", patches.stop_steps);
+            launch.param("units", patches.units).param("unit_steps", patches.unit_steps);
+            launch.reads_list(("first", 0), &patches.pixels, Access::Units);
+            return;
+        }
         for (index, segment) in self.segments.iter().enumerate() {
             for (name, matrix) in ["first", "second"].into_iter().zip(segment.matrices()) {
                 launch.reads((name, index), matrix, Access::Units);

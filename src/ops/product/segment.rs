@@ -35,6 +35,8 @@ pub struct Segment {
     pub copies: Option<[u64; 2]>,
     /// For each column, the row of `dst` that it goes to.
     pub slots: Option<Tensor>,
+    /// Whether the rows run on through the last axis of `dst`.
+    pub by_images: bool,
     pub dst: Tensor,
 }
 
@@ -43,8 +45,23 @@ impl Segment {
 
     pub fn plain(weights: Tensor, dst: Tensor) -> Self {
         let (scales, addends, gate, head_norm, rotated, hadamard) = Default::default();
-        let (chain, operands, kept, copies, slots) = Default::default();
-        Self { weights, scales, addends, gate, head_norm, rotated, hadamard, chain, operands, kept, copies, slots, dst }
+        let (chain, operands, kept, copies, slots, by_images) = Default::default();
+        Self {
+            weights,
+            scales,
+            addends,
+            gate,
+            head_norm,
+            rotated,
+            hadamard,
+            chain,
+            operands,
+            kept,
+            copies,
+            slots,
+            by_images,
+            dst,
+        }
     }
 
     pub(super) fn matrices(&self) -> impl Iterator<Item = &Tensor> {
@@ -101,6 +118,10 @@ impl Segment {
         launch.option(("copied", index), self.copies.is_some());
         if let Some(copies) = self.copies {
             launch.param(("copies", index), copies);
+        }
+        launch.option(("by_images", index), self.by_images);
+        if self.by_images {
+            launch.param(("image_rows", index), self.dst.shape[0]);
         }
         if let Some(slots) = &self.slots {
             launch.reads_list(("slots", index), slots, Access::Values).param(("slot_count", index), self.dst.shape[1]);

@@ -5,7 +5,7 @@ use crate::builder::{Builder, Leaf, bits};
 fn convolutions(b: &mut Builder) {
     let image = b.leaf(Leaf::Input, F32, [34, 34, 16, 2]);
     let geometry = [1, 1, 0, 0, 1, 1, 1];
-    for (format, filters) in [(F32, 3), (F16, 40), (F16, 128)] {
+    for (format, filters) in [(F32, 3), (F16, 40), (F32, 2048)] {
         let weights = b.leaf(Leaf::Weight(1.0), format, [3, 3, 16, filters]);
         let convolved = b.op_as("CONV_2D", F32, [32, 32, filters, 2], &[weights, image]);
         b.with_params(convolved, &geometry[..6]);
