@@ -76,7 +76,8 @@ device_checks() {
         check "repacked weights, $tier tier" in_tier $tier "$BIN/test-wgpu-repacked-weights" $FULL
         check "f16 overflow, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-overflow"
         check "attention, $tier tier" in_tier $tier "$BIN/test-wgpu-attention"
-        for name in formats rare-ops recurrent-edges; do
+        check "rare ops, $tier tier" in_tier $tier profiled "$BIN/test-wgpu-rare-ops"
+        for name in formats recurrent-edges; do
             check "${name/-/ }, $tier tier" in_tier $tier "$BIN/test-wgpu-$name"
         done
     done
