@@ -56,7 +56,7 @@ pub fn dense(plan: &mut Plan, node: NodeRef) -> Planned {
     if rank == 2 || weights.is_contiguous() {
         let weights = if rank == 2 { weights } else { weights.reshaped([taps, 1, channels, filters]) };
         let product = matrices::Convolution { sliding, src, images, weights: weights.permuted([2, 0, 1, 3]), dst };
-        if node.input_bits <= 16 && product.suits(plan.caps) && plan.attempt(|plan| product.lower(plan)).is_ok() {
+        if product.suits(plan.caps) && plan.attempt(|plan| product.lower(plan)).is_ok() {
             return Ok(());
         }
     }
