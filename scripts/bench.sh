@@ -12,6 +12,7 @@
 #                      tg64@16384 (at that depth) or users8; repeatable; the default is tg128,pp512
 #   --suite NAME       headline (the default), or another of --list; repeatable
 #   --start MODEL      time a whole short run, with cold caches and with warm ones; repeatable
+#   --server MODEL     time requests to llama-server, with a short prompt and a long one; repeatable
 #   --ops [OP,...]     compare the cases of test-backend-ops perf, worst ratio first
 #   --jobs N           processes that prepare those cases, each with up to 4 GiB on the device (1)
 #   --list             print the models and the suites
@@ -66,7 +67,10 @@ bench=("$python" "$LIB/bench.py" --bin "${prebuilt:-$BUILD/bench}/bin" --model-d
 "${bench[@]}" --check-options "${options[@]}"
 [[ " ${options[*]} " == *" --list "* ]] && exit
 
-[[ $prebuilt ]] || make_bundle "$BUILD/bench"
+# The server takes minutes to build.
+servers=()
+[[ " ${options[*]}" != *" --server"* ]] || servers=(llama-server)
+[[ $prebuilt ]] || make_bundle "$BUILD/bench" "${servers[@]}"
 if [[ $software ]]; then
     use_lavapipe
     export GGML_VK_VISIBLE_DEVICES=0

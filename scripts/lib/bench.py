@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import bench_ops
 import bench_report
+import bench_server
 import bench_start
 import synth_gguf
 from bench_programs import MODULES, THREADS, Programs, say
@@ -77,20 +78,24 @@ def plan_runs(rows: list[str]) -> dict[Run, list[Test]]:
     return runs
 
 
-def model_path(model: str, args: argparse.Namespace) -> Path:
+def model_path(model: str, args: argparse.Namespace, has_tokenizer: bool = False) -> Path:
     if model not in MODELS:
         return Path(model)
-    return Path(args.model_dir, f"{model}-{args.layers}-layers.gguf" if args.layers else f"{model}.gguf")
+    layers = f"-{args.layers}-layers" if args.layers else ""
+    return Path(args.model_dir, f"{model}{layers}{'-talking' if has_tokenizer else ''}.gguf")
 
 
-def make_models(models: set[str], args: argparse.Namespace) -> None:
-    missing = sorted(model for model in models if not model_path(model, args).exists())
+def make_models(models: set[str], args: argparse.Namespace, has_tokenizer: bool = False) -> None:
+    missing = {
+        path: replace(MODELS[model], layers=args.layers or MODELS[model].layers, has_tokenizer=has_tokenizer)
+        for model in sorted(models)
+        if not (path := model_path(model, args, has_tokenizer)).exists()
+    }
     if not missing:
         return
-    say(f"Writing {', '.join(missing)} to {args.model_dir}")
-    shapes = [replace(MODELS[model], layers=args.layers or MODELS[model].layers) for model in missing]
+    say(f"Writing {', '.join(path.stem for path in missing)} to {args.model_dir}")
     with ProcessPoolExecutor() as pool:
-        list(pool.map(synth_gguf.write, [model_path(model, args) for model in missing], shapes))
+        list(pool.map(synth_gguf.write, missing, missing.values()))
 
 
 def run_alone(backend: str, run: Run, tests: list[Test], repetitions: int, args: argparse.Namespace) -> Outcome:
@@ -161,7 +166,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("rows", nargs="*")
     parser.add_argument("--suite", action="append", choices=SUITES, default=[])
     parser.add_argument("--ops", nargs="?", const="")
-    parser.add_argument("--start", action="append", default=[])
+    for whole_program in ("--start", "--server"):
+        parser.add_argument(whole_program, action="append", default=[])
     parser.add_argument("--backend", choices=MODULES)
     parser.add_argument("--repetitions", type=count, default=5)
     parser.add_argument("--jobs", type=count, default=1)
@@ -178,8 +184,8 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> None:
     args = parse_arguments()
     rows = [row for suite in args.suite for row in SUITES[suite]] + args.rows
-    runs = plan_runs(rows or ([] if args.start or args.ops is not None else SUITES["headline"]))
-    for model in args.start:
+    runs = plan_runs(rows or ([] if args.start or args.server or args.ops is not None else SUITES["headline"]))
+    for model in args.start + args.server:
         check_model(model)
     if args.list:
         print("models:", *MODELS)
@@ -198,10 +204,14 @@ def main() -> None:
             sys.exit(f"{programs.log.read_text()}error: there is no device {backend}; with no GPU, try --software")
         devices[backend] = listed[1]
     make_models({run.model for run in runs} | set(args.start), args)
+    make_models(set(args.server), args, has_tokenizer=True)
 
     finished = not runs or compare_models(runs, devices, args)
     for model in args.start:
         finished &= bench_start.compare(programs, list(devices), model_path(model, args), args.repetitions)
+    for model in args.server:
+        path = model_path(model, args, has_tokenizer=True)
+        finished &= bench_server.compare(programs, list(devices), path, args.repetitions)
     if args.ops is not None:
         finished &= bench_ops.compare(programs, list(devices), args.ops, args.jobs, args.out)
     say(f"The results and the log are in {args.out}")

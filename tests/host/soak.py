@@ -5,7 +5,6 @@ import http.client
 import json
 import random
 import re
-import socket
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from local_server import HOST, Server, serving
 from process_memory import device_mib, host_mib
 
 CLIENTS = 8
@@ -28,7 +28,7 @@ def ask(port: int, rng: random.Random) -> str:
     prompt = [rng.randrange(3, 300) for _ in range(int(2 ** rng.uniform(0, 9.8)))]
     request = {"prompt": prompt, "n_predict": wanted, "stream": True, "ignore_eos": True, "seed": 1}
     patience = rng.randrange(wanted) if rng.random() < 1 / 3 else None
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=300)
+    connection = http.client.HTTPConnection(HOST, port, timeout=300)
     try:
         connection.request("POST", "/completion", json.dumps(request))
         response = connection.getresponse()
@@ -64,16 +64,13 @@ def expect_level(name: str, samples: list[int | None]) -> None:
     assert last <= GROWTH_ALLOWED * middle, f"{name} memory grows"
 
 
-def soak(server: subprocess.Popen[bytes], port: int, log: Path, seconds: float) -> None:
-    while "listening on" not in log.read_text(errors="replace"):
-        assert server.poll() is None, "the server did not start"
-        time.sleep(0.2)
+def soak(server: Server, log: Path, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     with ThreadPoolExecutor(CLIENTS) as pool:
-        clients = [pool.submit(client, port, seed, deadline) for seed in range(CLIENTS)]
+        clients = [pool.submit(client, server.port, seed, deadline) for seed in range(CLIENTS)]
         host, device = [], []
         while time.monotonic() < deadline and not any(client.done() for client in clients):
-            host.append(host_mib(server.pid))
+            host.append(host_mib(server.process.pid))
             device.append(device_mib())
             time.sleep(1)
     outcomes = sum((client.result() for client in clients), Counter[str]())
@@ -92,21 +89,18 @@ def main() -> None:
     parser.add_argument("server")
     parser.add_argument("model")
     args = parser.parse_args()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
     # The server's own store of prompts would grow to 8 GiB.
-    options = f"--host 127.0.0.1 --port {port} -dev WGPU0 -np {CLIENTS} -c {CLIENTS * SLOT_TOKENS} --cache-ram 0 -lv 4"
+    options = f"-dev WGPU0 -np {CLIENTS} -c {CLIENTS * SLOT_TOKENS} --cache-ram 0 -lv 4"
+    command = [args.server, "-m", args.model, *options.split()]
     with tempfile.NamedTemporaryFile() as file:
         log = Path(file.name)
-        server = subprocess.Popen([args.server, "-m", args.model, *options.split()], stdout=file, stderr=file)
         try:
-            soak(server, port, log, args.seconds)
+            with serving(lambda address: subprocess.Popen([*command, *address], stdout=file, stderr=file)) as server:
+                soak(server, log, args.seconds)
         except BaseException:
             print(log.read_text(errors="replace")[-4000:], file=sys.stderr)
             raise
-        finally:
-            server.terminate()
-            status = server.wait()
+    status = server.process.returncode
     assert status == 0, f"the server ended with status {status}"
 
 
