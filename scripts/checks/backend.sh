@@ -31,9 +31,8 @@ dispatch_counts() {
     "$PYTHON" tests/host/dispatch_counts.py "${RECORD[@]}" "$BIN/llama-bench" "$DATA/dispatches-per-layer.json"
 }
 
-llama_archs() {
-    expect_output 'all 5 test\(s\) passed' "$BIN/test-llama-archs" -b WGPU0 -s 1 -a '^(llama|qwen2|qwen3|qwen3moe)$'
-}
+# llama_archs LEAST [PATTERN]
+llama_archs() { "$PYTHON" "$ROOT/tests/host/arch_suite.py" "$BIN/test-llama-archs" "$@"; }
 
 # test-fusion's baseline has one entry for each architecture, so it gets one model of each.
 fusion_counts() {
@@ -83,7 +82,7 @@ device_checks() {
     done
     check "test-backend-tensor" runs_on_device "$BIN/test-backend-tensor"
     check "test-backend-sched" runs_on_device "$BIN/test-backend-sched" -v
-    check "test-llama-archs" llama_archs
+    check "test-llama-archs" llama_archs 5 'llama|qwen2|qwen3|qwen3moe'
 }
 
 full_device_checks() {
@@ -93,6 +92,6 @@ full_device_checks() {
             "$BIN/test-backend-ops" 24600
     done
     check "gradients" "$PYTHON" "$ROOT/tests/host/grad_suite.py" "$BIN/test-backend-ops" 734
-    check "all of test-llama-archs" "$BIN/test-llama-archs" -b WGPU0 -s 1
+    check "all of test-llama-archs" llama_archs 159
     check "test-opt" runs_on_device "$BIN/test-opt"
 }

@@ -1,9 +1,9 @@
-"""Share the cases of test-backend-ops out between processes."""
+"""Share the cases of upstream's test programs out between processes."""
 
-# What the program says, with a failing status, when a share is empty.
+# What test-backend-ops says, with a failing status, when a share is empty.
 NO_CASES = "no test case matches"
 
 
 def shard_patterns(shards: int) -> list[str]:
-    """Return a value of -p for each. No mode lists the fused cases, so the length of the parameters decides."""
+    """Return a filter for each. No mode lists the fused cases, so the length of a case's description decides."""
     return [f"^(.{{{shards}}})*.{{{shard}}}$" for shard in range(shards)]

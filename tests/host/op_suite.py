@@ -20,6 +20,8 @@ def main() -> None:
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for the program, such as -o MUL_MAT")
     args = parser.parse_args()
     shards = os.cpu_count() or 1
+    # Each process would otherwise start threads for half of the cores, and they spin while they wait.
+    os.environ["TEST_ARG_HARDWARE_CONCURRENCY"] = "1"
 
     def count_passes(pattern: str) -> int | None:
         command = [args.program, "test", "-b", "WGPU0", "-p", pattern, *args.options]
