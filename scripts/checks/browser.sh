@@ -27,7 +27,7 @@ tint_accepts_shaders() {
 
 browser_checks() {
     use_node
-    use_wasm_rust
+    rust_target "$WASM_TARGET"
     check "browser: clippy" wasm_cargo clippy -- -D warnings
     check "browser: C warnings" lint_web_host
     check "browser: types and format" lint_javascript

@@ -98,7 +98,6 @@ self_check_reports() {
 crate_builds_for() {
     local folder=$BUILD/cross/$1 library libraries options
     options=(--locked --lib --features glue --target "$1" --target-dir "$folder")
-    PATH=$CACHE/tools/cross-rust/bin:$PATH
     cargo clippy "${options[@]}" -- -D warnings
     libraries=$(cargo rustc "${options[@]}" --crate-type staticlib -- --print native-static-libs 2>&1 |
         sed -n 's/^note: native-static-libs://p' | sed -E 's/ -framework| -l(System|c|m)\b| \/defaultlib:\w+|\.lib//g; s/ -l/ /g')
@@ -132,8 +131,8 @@ loading_checks() {
 full_loading_checks() {
     local mode target
     prepare_whisper_model
-    conda_packages cross-rust rust=1.96.0 rust-std-aarch64-apple-darwin rust-std-x86_64-pc-windows-msvc
     for target in aarch64-apple-darwin x86_64-pc-windows-msvc; do
+        rust_target $target
         check "cross-compilation, $target" crate_builds_for $target
     done
     check "llama-cli and llama-server" llama_tools_answer

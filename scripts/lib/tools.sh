@@ -36,3 +36,11 @@ conda_packages() {
     python_packages 'py-rattler==0.30.*'
     install_once "$CACHE/tools/$1" conda_install "${@:2}"
 }
+
+# rust_target TRIPLE
+# This one goes into the user's own toolchain, as only that compiler can read it.
+rust_target() {
+    [[ -d $(rustc --print target-libdir --target "$1") ]] && return
+    require rustup "without it, install Rust's standard library for $1 with your package manager"
+    step "Installing Rust's standard library for $1" rustup target add "$1"
+}

@@ -4,6 +4,7 @@
 WEB=$BUILD/web
 PACKAGE=$WEB/package
 SITE=$WEB/site
+WASM_TARGET=wasm32-unknown-unknown
 # The start of the shared memory holds the engine's stack and constants, and llama.cpp's follow.
 ENGINE_BYTES=$((4 << 20))
 
@@ -17,24 +18,18 @@ use_node() {
 
 npm_install() { npm ci --prefix "$ROOT/web" --ignore-scripts --no-audit --no-fund; }
 
-# A toolchain of our own, as the user's may have no way to add a target.
-use_wasm_rust() { conda_packages rust-wasm rust=1.96.0 rust-std-wasm32-unknown-unknown=1.96.0; }
-
 # wasm_cargo COMMAND ARGUMENT...
 wasm_cargo() {
-    PATH=$CACHE/tools/rust-wasm/bin:$PATH cargo "$1" --manifest-path "$ROOT/Cargo.toml" --locked --lib \
-        --features glue --target wasm32-unknown-unknown --target-dir "$WEB/cargo" "${@:2}"
+    cargo "$1" --manifest-path "$ROOT/Cargo.toml" --locked --lib --features glue --target $WASM_TARGET \
+        --target-dir "$WEB/cargo" "${@:2}"
 }
 
 # cargo_install DIR CRATE@VERSION
-cargo_install() {
-    PATH=$CACHE/tools/rust-wasm/bin:$PATH cargo install --root "$1" --locked --debug --config profile.dev.debug=false \
-        --bin wasm-bindgen "$2"
-}
+cargo_install() { cargo install --root "$1" --locked --debug --config profile.dev.debug=false --bin wasm-bindgen "$2"; }
 
 build_web_engine() {
     local version link=(--import-memory --import-table --allow-undefined "--initial-memory=$ENGINE_BYTES")
-    use_wasm_rust
+    rust_target $WASM_TARGET
     # The tool must be of the library's very version.
     version=$(sed -n '/^name = "wasm-bindgen"$/{n;s/^version = "\(.*\)"$/\1/p;}' "$ROOT/Cargo.lock")
     install_once "$CACHE/tools/wasm-bindgen" cargo_install "wasm-bindgen-cli@$version"
@@ -42,7 +37,7 @@ build_web_engine() {
         "${link[@]/#/-Clink-arg=}"
     step "Binding the engine to WebGPU" "$CACHE/tools/wasm-bindgen/bin/wasm-bindgen" --target bundler --no-typescript \
         --remove-name-section --out-name engine --out-dir "$WEB/engine" \
-        "$WEB/cargo/wasm32-unknown-unknown/release/ggml_wgpu.wasm"
+        "$WEB/cargo/$WASM_TARGET/release/ggml_wgpu.wasm"
 }
 
 build_web_host() {

@@ -60,8 +60,10 @@ impl Capabilities {
             matrix,
             scalar_tiles: info.backend != wgpu::Backend::Vulkan,
             immediate_bytes: if features.contains(Features::IMMEDIATES) { limits.max_immediate_size.into() } else { 0 },
-            max_threads: 1
-                << limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x).ilog2(),
+            max_threads: u64::from(
+                limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x),
+            )
+            .isolate_highest_one(),
             shared_bytes: limits.max_compute_workgroup_storage_size.into(),
             storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
             // Kernels address bytes with 32 bits.

@@ -88,7 +88,7 @@ impl Device {
         let size = wanted.max(1).checked_next_multiple_of(ALIGNMENT).filter(|size| size <= capacity);
         let size = size.ok_or(Error::OverCapacity { size: wanted, limit: *capacity, set_by: "the device has" })?;
         let add = |taken: u64| taken.checked_add(size).filter(|sum| sum <= limit);
-        taken.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|taken| Error::OverCapacity {
+        taken.try_update(Ordering::Relaxed, Ordering::Relaxed, add).map_err(|taken| Error::OverCapacity {
             size: wanted,
             limit: limit - taken,
             set_by: "GGML_WGPU_LIMITS leaves",

@@ -127,7 +127,7 @@ impl Device {
         let mut queue = || {
             let contents = self.unpacked(&[(at, Need::Once)], size as u64)?;
             // One word short, so that an unaligned part still fits a staging buffer.
-            let step = READ_BYTES.min(1 << self.caps.max_buffer.ilog2()) - 4;
+            let step = READ_BYTES.min(self.caps.max_buffer.isolate_highest_one()) - 4;
             let mut ticket = None;
             for Piece { buffer, offset, part } in contents.buffer(at.storage())?.pieces(at.range(size as u64)) {
                 for start in part.clone().step_by(step as usize) {

@@ -82,7 +82,10 @@ pub fn scaled_sums(plan: &mut Plan, src: &Tensor, scale: f32, dst: &Tensor) -> P
 
 /// The parameters of `alibi_slope` in `shaders/lib/math.wgsl`.
 pub fn add_alibi(launch: &mut Launch, max_bias: f32, heads: u64, first_head: u64) {
-    launch.param("max_bias", max_bias).param("alibi_powers", 1 << heads.ilog2()).param("first_head", first_head);
+    launch
+        .param("max_bias", max_bias)
+        .param("alibi_powers", heads.isolate_highest_one())
+        .param("first_head", first_head);
 }
 
 pub struct SoftMax {

@@ -95,7 +95,7 @@ fn share_bindings(operands: &[Operand], caps: &Caps) -> Result<Vec<Shared>, Decl
         shared.push(Shared { binding, members: Vec::new() });
     }
     while shared.len() > caps.storage_bindings {
-        let neighbours = shared.windows(2).map(|pair| (&pair[0].binding, &pair[1].binding)).enumerate();
+        let neighbours = shared.array_windows().map(|[a, b]| (&a.binding, &b.binding)).enumerate();
         let closest = neighbours
             .filter(|(_, (a, b))| a.storage == b.storage)
             .min_by_key(|(_, (a, b))| a.range.end.max(b.range.end) - a.range.start);

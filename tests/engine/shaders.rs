@@ -120,7 +120,7 @@ fn validate_spirv(words: &[u32]) -> Result<(), String> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     file.write_all(bytemuck::cast_slice(words)).unwrap();
     let validator = Command::new("spirv-val").arg(file.path()).output().expect("scripts/test.sh provides spirv-val");
-    validator.status.success().then_some(()).ok_or(String::from_utf8_lossy(&validator.stderr).into_owned())
+    validator.status.success().ok_or(String::from_utf8_lossy(&validator.stderr).into_owned())
 }
 
 fn check(key: &Key, caps: &Caps) {

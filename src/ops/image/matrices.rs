@@ -87,7 +87,7 @@ impl Convolution {
         };
         let dst = self.dst.slice(0, stops).slice(2, window.range(3)).permuted([0, 1, 3, 2]);
         let (depth, filters) = (self.depth(), dst.shape[1]);
-        let step = 1 << (room(plan.caps) / F32.row_bytes(depth)).max(1).ilog2();
+        let step = (room(plan.caps) / F32.row_bytes(depth)).max(1).isolate_highest_one();
         (0..filters).step_by(step as usize).try_for_each(|start| {
             let part = start..filters.min(start + step);
             let (weights, dst) = (self.weights.slice(3, part.clone()), dst.slice(1, part));

@@ -41,7 +41,7 @@ pub fn head_team(product: &Product, caps: &Caps) -> Option<u64> {
 fn team_size(product: &Product, caps: &Caps, blocks: u64, most: u64, all_threads: u64) -> u64 {
     let units = product.depth().div_ceil(product.matrices().map(unit).max().unwrap_or(1));
     let tasks = blocks * product.segments.iter().map(Segment::tasks).sum::<u64>();
-    let below = |count: u64| 1 << count.max(1).ilog2();
+    let below = |count: u64| count.max(1).isolate_highest_one();
     // The widest team within a subgroup that leaves few lanes idle at the end of a row.
     let wastes_little = |&lanes: &u64| 8 * units >= 7 * units.next_multiple_of(lanes);
     let busy = [32, 16].into_iter().filter(|&lanes| lanes <= caps.subgroup).find(wastes_little).unwrap_or(LEAST_LANES);
