@@ -19,7 +19,9 @@ def main() -> None:
     parser.add_argument("least", type=int, help="how many cases must pass")
     parser.add_argument("options", nargs=argparse.REMAINDER, help="for the program, such as -o MUL_MAT")
     args = parser.parse_args()
-    shards = os.cpu_count() or 1
+    cores = os.cpu_count() or 1
+    # Some shards take several times as long as others, and would leave most cores idle at the end.
+    shards = 4 * cores - 1
     # Each process would otherwise start threads for half of the cores, and they spin while they wait.
     os.environ["TEST_ARG_HARDWARE_CONCURRENCY"] = "1"
 
@@ -33,7 +35,7 @@ def main() -> None:
         print(pattern, summary[0] if summary else "\n".join([*failures, finished.stderr[-2000:]]), flush=True)
         return int(summary[1]) if summary else None
 
-    with ThreadPoolExecutor(shards) as pool:
+    with ThreadPoolExecutor(cores) as pool:
         counts = list(pool.map(count_passes, shard_patterns(shards)))
     passed = sum(filter(None, counts))
     print(f"{passed} cases passed; {counts.count(None)} of {shards} processes failed")
