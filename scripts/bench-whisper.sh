@@ -35,7 +35,7 @@ pack_whisper() {
     done
     strip -o "$1/bin/vulkan-peer.so" "$folder/bin/libggml-vulkan.so"
     cp -fL "$CACHE/tools/vulkan/lib/libvulkan.so.1" "$1/bin"
-    cp -r "$ROOT/scripts" "$WHISPER/samples/jfk.wav" "$1"
+    cp -R "$ROOT/scripts" "$WHISPER/samples/jfk.wav" "$1"
     step "Quantising whisper-tiny" "$folder/bin/whisper-quantize" "$WHISPER_MODEL" "$1/model.bin" q5_1
 }
 

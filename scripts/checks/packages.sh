@@ -22,7 +22,7 @@ leave_checkout() {
 # examples_run CMAKE OPTION...
 examples_run() {
     local bin=$OUTSIDE/build/bin
-    cp -r "$ROOT/examples" "$OUTSIDE"
+    cp -R "$ROOT/examples" "$OUTSIDE"
     cmake -S "$OUTSIDE/examples" -B "$OUTSIDE/build" -G Ninja -DPNG_ROOT="$LIBPNG" -DZLIB_ROOT="$LIBPNG" "$@"
     cmake --build "$OUTSIDE/build" --target graph generate filter
     expect_output '^result: 12.5 30 0$' "$bin/graph"

@@ -40,7 +40,7 @@ make_bundle() {
     cp -fL "$CACHE/tools/vulkan/lib/libvulkan.so.1" "$bundle/bin"
     cc -Wall -Wextra -Werror -O2 -shared -fPIC -isystem "$(configured ggml_SOURCE_DIR)/include" "$LIB/quick_perf.c" \
         -o "$bundle/bin/quick-perf.so"
-    (cd "$ROOT" && cp -r --parents scripts tests/host/*.py "$bundle")
+    (cd "$ROOT" && cp -R --parents scripts tests/host/*.py "$bundle")
 }
 
 # require_bundle DIR

@@ -69,7 +69,7 @@ build_site() {
     [[ -e $REAL_MODEL ]] || build_targets llama-quantize
     prepare_real_model
     rm -rf "$SITE"
-    cp -r "$ROOT/examples/chat" "$SITE"
-    cp -r "$PACKAGE/dist" "$SITE/ggml-wgpu"
+    cp -R "$ROOT/examples/chat" "$SITE"
+    cp -R "$PACKAGE/dist" "$SITE/ggml-wgpu"
     ln -s "$REAL_MODEL" "$SITE"
 }

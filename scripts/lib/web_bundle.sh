@@ -9,7 +9,7 @@ pack_web_bench() {
     rm -rf "$bundle"
     mkdir -p "$bundle"/node/{bin,lib}
     dawn=web/node_modules/webgpu/dist/$(node -p 'process.platform + "-" + process.arch')
-    (cd "$ROOT" && cp -r --parents scripts web/{node,package.json} web/node_modules/webgpu/{index.js,package.json} \
+    (cd "$ROOT" && cp -R --parents scripts web/{node,package.json} web/node_modules/webgpu/{index.js,package.json} \
         "$dawn" "${PACKAGE#"$ROOT/"}" "$bundle")
     strip "$bundle/$dawn/dawn.node"
     cp "$node/bin/node" "$bundle/node/bin"
