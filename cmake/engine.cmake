@@ -6,7 +6,7 @@ set(GGML_WGPU_RUST_TARGET "" CACHE STRING "ggml-wgpu: Rust's target triple; empt
 # What the archive needs of the system, as `rustc --print native-static-libs` lists it. Vulkan and DX12 are loaded
 # at run time. ggml-config.cmake knows the variable by this name.
 if(WIN32)
-    set(GGML_WGPU_INTERFACE_LINK_LIBRARIES kernel32 ntdll userenv ws2_32 dbghelp)
+    set(GGML_WGPU_INTERFACE_LINK_LIBRARIES kernel32 ntdll userenv ws2_32 dbghelp synchronization)
 elseif(APPLE)
     set(GGML_WGPU_INTERFACE_LINK_LIBRARIES objc iconv
         -Wl,-framework,Metal,-framework,Foundation,-framework,QuartzCore,-framework,CoreGraphics,-framework,CoreFoundation)
