@@ -49,6 +49,9 @@ pub const CORES_PER_HEAD: u64 = 4;
 /// Until experts are chosen this often on average, grouping their columns saves too little reading.
 pub const MATVEC_EXPERT_COLUMNS: u64 = 2;
 
+/// Up to this many multiply-adds, a tile in registers is done before the input is converted for matrices.
+pub const TINY_PRODUCT: u64 = 128 << 10;
+
 /// A tile of a product on cooperative matrices. Sizes count matrices.
 pub struct MatrixTile {
     pub height: u64,

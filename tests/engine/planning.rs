@@ -68,6 +68,17 @@ fn prompts_on_wide_heads_run_on_matrices() {
 }
 
 #[test]
+fn a_tiny_product_of_floats_keeps_its_input_in_f32() {
+    for (rows, expected) in [(16, "matmat_registers"), (1024, "prepare matmat_matrices")] {
+        let mut builder = Builder::default();
+        let weights = builder.leaf(Leaf::Input, format("f16"), [256, rows, 1, 1]);
+        let input = builder.leaf(Leaf::Input, format("f32"), [256, 16, 1, 1]);
+        builder.product(weights, input, None);
+        assert_eq!(kernels(builder, &DISCRETE), expected);
+    }
+}
+
+#[test]
 fn a_small_batch_takes_no_more_dispatches_than_one_token() {
     for tokens in 2..=4 {
         let layer = Layer { tokens, ..Layer::llama_8b() };

@@ -16,7 +16,7 @@ const MERGED_RUNS: u64 = 4;
 fn sort_runs(plan: &Plan, src: &Tensor, wanted: u64, order: &'static str) -> (Launch, u64) {
     let length = src.shape[0];
     let tile = TILES[usize::from(length > TILES[0])];
-    let threads = (tile / 2).min(512).min(plan.caps.max_threads.isolate_highest_one());
+    let threads = (tile / 2).min(512).min(plan.caps.max_threads);
     let run = length.next_power_of_two().clamp(tile / threads, tile);
     let mut launch = Launch::new("sort_runs", threads);
     launch.groups((length.div_ceil(run) * src.rows()).div_ceil(tile / run)).option("tile", tile).option("order", order);

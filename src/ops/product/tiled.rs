@@ -35,6 +35,11 @@ pub struct Tiling {
     pub splits: u64,
 }
 
+/// Whether matrices would only cost a dispatch, and the input its low bits. Quantised weights are coarser anyway.
+fn is_tiny(product: &Product) -> bool {
+    product.multiply_adds() <= tuning::TINY_PRODUCT && !product.matrices().any(|matrix| matrix.format.is_quant())
+}
+
 impl Tiling {
     pub fn choose(product: &Product, caps: &Caps) -> Self {
         let [columns, tokens, outer] = product.columns;
@@ -42,7 +47,8 @@ impl Tiling {
         let columns = if product.ids.is_some() { columns * tokens * 3 / 2 / product.experts() } else { columns };
         // A model's weights are far inside f16's range; other bf16 values need not be.
         let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
-        let on_matrices = caps.matrix.filter(|_| product.input_bits <= 16 && product.matrices().all(fits_halves));
+        let may_round = product.input_bits <= 16 && product.matrices().all(fits_halves);
+        let on_matrices = caps.matrix.filter(|_| may_round && !is_tiny(product));
         let mut tiling = on_matrices
             .and_then(|side| Self::on_matrices(product, columns, side, caps))
             .unwrap_or_else(|| Self::in_registers(product, columns, caps));
