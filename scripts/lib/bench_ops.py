@@ -14,6 +14,8 @@ from op_shards import NO_CASES, shard_patterns
 # See quick_perf.c.
 CLOCK_SCALE = 1_000_000
 WORST_CASES = 30
+# The longest contexts of attention and its indexer, for many tokens, would take longer than all other cases together.
+NOT_HUGE = "^(?!.*(kv=(16384|32768|65536),nb=4096|kv=65536,nb=(512|2048),ns=))"
 
 # (op, parameters): microseconds
 Times = dict[tuple[str, str], float]
@@ -21,7 +23,8 @@ Times = dict[tuple[str, str], float]
 
 def measure_shard(programs: Programs, backend: str, ops: str, pattern: str) -> tuple[Times, bool]:
     """Return the cases that finished, and whether all did."""
-    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", "-p", pattern, *(["-o", ops] if ops else [])]
+    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", "-p", NOT_HUGE + pattern]
+    arguments += ["-o", ops] if ops else []
     hooks = str(programs.folder / "quick-perf.so")
     script, status = programs.run(backend, "test-backend-ops", arguments, LD_PRELOAD=hooks, QUICK_PERF_LOCK=hooks)
     if not script:

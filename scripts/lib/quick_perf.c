@@ -15,9 +15,13 @@
 // The program's clock counts a microsecond as a second, so one call ends its loop. bench_ops.py scales the times back.
 static const int64_t CLOCK_SCALE = 1000000;
 // A graph runs for at least the first, and RUNS times unless that takes more than the second.
-static const int64_t LEAST_US = 30000, ENOUGH_US = 500000;
+static const int64_t LEAST_US = 10000, ENOUGH_US = 100000;
 static const int RUNS = 3;
+// How often a graph repeats its op, at most.
+static const int REPEATS = 256;
 static const int64_t SAMPLE_VALUES = 8192;
+// Too short to disturb another process, and too many to wait for a turn each.
+static const size_t SMALL_UPLOAD = 4 << 20;
 
 #define UPSTREAM(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
@@ -36,14 +40,31 @@ static int64_t now_us(void) {
     return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
 }
 
-// A timed graph counts as its quickest run. Processes fill their tensors side by side, but take turns here.
+// Processes make their values side by side, but take turns on the device. Closing the file ends the turn.
+static int take_turn(void) {
+    const int turn = open(getenv("QUICK_PERF_LOCK"), O_RDONLY);
+    GGML_ASSERT(flock(turn, LOCK_EX) == 0);
+    return turn;
+}
+
+void ggml_backend_tensor_set(struct ggml_tensor * tensor, const void * data, size_t offset, size_t size) {
+    const int turn = size > SMALL_UPLOAD ? take_turn() : -1;
+    UPSTREAM(ggml_backend_tensor_set)(tensor, data, offset, size);
+    close(turn);
+}
+
+// The program fills the room that is left with its op.
+int ggml_graph_size(struct ggml_cgraph * graph) {
+    return ggml_graph_n_nodes(graph) + REPEATS - 1;
+}
+
+// A timed graph counts as its quickest run.
 enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_cgraph * graph) {
     __auto_type compute = UPSTREAM(ggml_backend_graph_compute);
     if (!timing) {
         return compute(backend, graph);
     }
-    const int turn = open(getenv("QUICK_PERF_LOCK"), O_RDONLY);
-    GGML_ASSERT(flock(turn, LOCK_EX) == 0);
+    const int turn = take_turn();
     enum ggml_status status = GGML_STATUS_SUCCESS;
     int64_t quickest = INT32_MAX, total = 0;
     for (int run = 0; status == GGML_STATUS_SUCCESS && total < (run < RUNS ? ENOUGH_US : LEAST_US); run++) {
