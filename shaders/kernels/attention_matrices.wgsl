@@ -1,6 +1,6 @@
 // Attention for many queries, on cooperative matrices. A workgroup takes ROWS queries, counted through the heads
-// that share a cache and then through tokens, and meets ROWS keys at a time. In both products a subgroup takes BANDS
-// matrices of queries and one in BANDS of the keys' or values' matrices, so that each of those is loaded fewer times.
+// that share a cache and then through tokens, and meets ROWS keys at a time. A subgroup takes one matrix of queries:
+// sharing two between neighbours loads the keys and values half as often, but is no faster.
 #from "lib/team.wgsl" import team_reduction
 #include "attention/common.wgsl"
 #include "lib/matrices.wgsl"
@@ -11,10 +11,7 @@
 #set lane_quads = rows // 4 // row_lanes
 #set key_slices = (key_size + side - 1) // side
 #set value_slices = (value_size + side - 1) // side
-#set key_turns = rows // side // bands
-#set value_turns = value_slices // bands
 const ROWS = {{ rows }}u;
-const BANDS = {{ bands }}u;
 const ROW_LANES = {{ row_lanes }}u;
 // Pitches in quads, padded to stagger rows over the memory banks.
 const TILE_PITCH = {{ [key_slices, value_slices]|max }} * SIDE / 4 + 2;
@@ -96,14 +93,12 @@ fn stage_{{ n }}(raw: array<Raw, {{ turns }}>, stamp: u32, thread: u32) {
 }
 #endfor
 
-#macro store_bands(name, turn, offset="0")
-#for b in range(bands)
+#macro store_matrix(name, column=0)
 {
-    let result = {{ name }}{{ b }}_{{ turn }};
-    let destination = &scores[scores_at{{ b }} + {{ offset }}]{{ quad_start }};
+    let result = {{ name }};
+    let destination = &scores[own * SCORE_PITCH + {{ column // 4 }}]{{ quad_start }};
     coopStoreT(result, destination, score_pitch);
 }
-#endfor
 #endmacro
 
 fn run(group: u32, thread: u32) {
@@ -116,9 +111,8 @@ fn run(group: u32, thread: u32) {
     let rank = (row_tiles - 1 - index.z) * ROWS + row;
     let query = vec3(min(rank / p.sharing, p.tokens - 1), index.x * p.sharing + rank % p.sharing, index.w);
     let cache = vec3(0, index.x * p.sharing, index.w);
-    // The subgroup's first query, and its first key or value.
-    let own = thread / SUBGROUP / BANDS * BANDS * SIDE;
-    let across = thread / SUBGROUP % BANDS * SIDE;
+    // The subgroup's first query.
+    let own = thread / SUBGROUP * SIDE;
 
     let q_row = q_offset(vec4(0, query));
     var largest = 0.0;
@@ -131,14 +125,11 @@ fn run(group: u32, thread: u32) {
     }
     if thread == 0 { stamps = Stamps(); }
     workgroupBarrier();
-#for b in range(bands)
 #for d in range(key_slices)
-    let q{{ b }}_{{ d }} = coopLoadT<Left>(&tile[(own + {{ b }} * SIDE) * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
+    let q{{ d }} = coopLoadT<Left>(&tile[own * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
 #endfor
-#for d in range(value_turns)
-    var sums{{ b }}_{{ d }} = Accumulator();
-#endfor
-    let scores_at{{ b }} = (own + {{ b }} * SIDE) * SCORE_PITCH + across / 4;
+#for d in range(value_slices)
+    var sums{{ d }} = Accumulator();
 #endfor
     var state = initial_state(query.y, p.first_split + index.y == 0);
     state.y *= f32(lane == 0);
@@ -182,18 +173,16 @@ fn run(group: u32, thread: u32) {
         workgroupBarrier();
         // The chains of products are interleaved, so that none waits for the one before.
 #for d in range(key_slices)
-#for j in range(key_turns)
-        let key{{ j }}_{{ d }} = coopLoad<Right>(&tile[({{ j }} * BANDS * SIDE + across) * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
-#for b in range(bands)
+#for j in range(rows // side)
+        let key{{ j }}_{{ d }} = coopLoad<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
 #if d == 0
-        var dots{{ b }}_{{ j }} = Accumulator();
+        var dots{{ j }} = Accumulator();
 #endif
-        dots{{ b }}_{{ j }} = coopMultiplyAdd(q{{ b }}_{{ d }}, key{{ j }}_{{ d }}, dots{{ b }}_{{ j }});
+        dots{{ j }} = coopMultiplyAdd(q{{ d }}, key{{ j }}_{{ d }}, dots{{ j }});
 #endfor
 #endfor
-#endfor
-#for j in range(key_turns)
-        {{ store_bands("dots", j, j ~ " * BANDS * SIDE / 4") }}
+#for j in range(rows // side)
+        {{ store_matrix("dots" ~ j, j * side) }}
 #endfor
         next_clear = is_clear(next_mask);
         workgroupBarrier();
@@ -231,11 +220,11 @@ fn run(group: u32, thread: u32) {
         keys = fetch_k(base + ROWS, cache, thread);
         workgroupBarrier();
         if stamps.rescale == stamp {
-#for d in range(value_turns)
+#for d in range(value_slices)
             workgroupBarrier();
-            {{ store_bands("sums", d) }}
+            {{ store_matrix("sums" ~ d) }}
             workgroupBarrier();
-            for (var quad = lane; quad < BANDS * SIDE / 4; quad += ROW_LANES) {
+            for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
 #if caps.scalar_tiles
                 scores[row * SCORE_PITCH + quad] = to_tile_f32(from_tile(scores[row * SCORE_PITCH + quad]) * decay);
 #else
@@ -243,31 +232,25 @@ fn run(group: u32, thread: u32) {
 #endif
             }
             workgroupBarrier();
-#for b in range(bands)
-            sums{{ b }}_{{ d }} = coopLoadT<Accumulator>(&scores[scores_at{{ b }}]{{ quad_start }}, score_pitch);
-#endfor
+            sums{{ d }} = coopLoadT<Accumulator>(&scores[own * SCORE_PITCH]{{ quad_start }}, score_pitch);
 #endfor
         }
 #for j in range(rows // side)
-#for b in range(bands)
-        let left{{ b }}_{{ j }} = coopLoadT<Left>(&weights[(own + {{ b }} * SIDE) * WEIGHT_PITCH + {{ j }} * SIDE / 4]{{ quad_start }}, WEIGHT_PITCH{{ per_quad }});
-#endfor
-#for d in range(value_turns)
-        let value{{ j }}_{{ d }} = coopLoadT<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + ({{ d }} * BANDS * SIDE + across) / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
-#for b in range(bands)
-        sums{{ b }}_{{ d }} = coopMultiplyAdd(left{{ b }}_{{ j }}, value{{ j }}_{{ d }}, sums{{ b }}_{{ d }});
-#endfor
+        let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4]{{ quad_start }}, WEIGHT_PITCH{{ per_quad }});
+#for d in range(value_slices)
+        let value{{ j }}_{{ d }} = coopLoadT<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
+        sums{{ d }} = coopMultiplyAdd(left{{ j }}, value{{ j }}_{{ d }}, sums{{ d }});
 #endfor
 #endfor
     }
 
     state.y = row_sum(state.y, thread);
-#for d in range(value_turns)
+#for d in range(value_slices)
     workgroupBarrier();
-    {{ store_bands("sums", d) }}
+    {{ store_matrix("sums" ~ d) }}
     workgroupBarrier();
-    for (var quad = lane; quad < BANDS * SIDE / 4; quad += ROW_LANES) {
-        let column = {{ d }} * BANDS * SIDE + quad * 4;
+    for (var quad = lane; quad < SIDE / 4; quad += ROW_LANES) {
+        let column = {{ d }} * SIDE + quad * 4;
         if rank < queries && column < VALUE_SIZE {
             store_result(query, index.y, column, {{ from_tile("scores[row * SCORE_PITCH + quad]") }}.xzyw, state);
         }

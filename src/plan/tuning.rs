@@ -95,8 +95,6 @@ pub const CONVOLUTION_WORK: u64 = 2 << 20;
 
 /// Attention. Queries on one cache that fill a tile of matrices.
 pub const MATRIX_QUERIES: u64 = 64;
-/// With heads up to this wide, a subgroup has registers for two matrices of queries.
-pub const WIDEST_IN_BANDS: u64 = 128;
 /// Estimates for wide heads. The tokens, or the heads on one cache, that fill a product's tile; the scores for each
 /// core that repay the dispatches; and how many times quicker products are, though they cannot skip hidden keys.
 pub const PRODUCT_QUERIES: u64 = 16;

@@ -97,9 +97,7 @@ impl<'a> Attention<'a> {
         let rows = subgroups * side;
         let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
         let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
-        let bands =
-            if key_size <= tuning::WIDEST_IN_BANDS { gcd(2, gcd(subgroups, sizes[1].div_ceil(side))) } else { 1 };
-        launch.option("uses_matrices", true).option("bands", bands).param("sharing", self.sharing());
+        launch.option("uses_matrices", true).param("sharing", self.sharing());
         let shares = (tuning::ATTENTION_GROUPS[1] * caps.cores / groups).min(self.keys() / tuning::SHORT_CONTEXT);
         // Too few tiles would leave most cores idle.
         (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: rows, shares })
