@@ -5,6 +5,7 @@
 //! this table, a stream or event is used by one thread at a time, and host memory has the stated size.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -15,7 +16,7 @@ use super::report::ADAPTER_REPORT;
 use super::translate::Translation;
 use crate::error::{Error, Result};
 use crate::fusion;
-use crate::gpu::{Address, Device, Event, Sink, Stream};
+use crate::gpu::{Address, Device, Event, Sink, Stream, WriteOnly, copy_on_host};
 use crate::graph::{BufferId, NodeRef};
 use crate::plan::{ALIGNMENT, tuning};
 
@@ -219,13 +220,12 @@ unsafe extern "C" fn write(gpu: &Gpu, at: Place, data: *const u8, size: usize) {
 unsafe fn host_sink(data: *mut u8) -> Sink {
     let data = AtomicPtr::new(data);
     Arc::new(move |range, bytes| {
-        // SAFETY: the caller's promise; ranges lie within the read, and `bytes` is as long as its range.
-        unsafe {
-            let start = data.load(Ordering::Relaxed).add(range.start);
-            match bytes {
-                Some(bytes) => start.copy_from_nonoverlapping(bytes.as_ptr(), range.len()),
-                None => start.write_bytes(0xff, range.len()),
-            }
+        let Some(data) = NonNull::new(data.load(Ordering::Relaxed)) else { return };
+        // SAFETY: the caller's promise, and ranges lie within the read.
+        let mut target = unsafe { WriteOnly::new(NonNull::slice_from_raw_parts(data.add(range.start), range.len())) };
+        match bytes {
+            Some(bytes) => copy_on_host(target, bytes),
+            None => target.fill(0xff),
         }
     })
 }

@@ -8,6 +8,7 @@ mod capabilities;
 pub mod choice;
 mod device;
 mod driver;
+mod host_copy;
 mod memory;
 mod outbox;
 mod pages;
@@ -23,7 +24,9 @@ mod transfer;
 
 pub use adapter::{Adapter, adapters, survey};
 pub use device::Device;
+pub use host_copy::copy_on_host;
 pub use memory::Memory;
 pub use readback::Sink;
 pub use stream::{Event, Fusion, Stream};
 pub use transfer::Address;
+pub use wgpu::WriteOnly;

@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use wgpu::util::StagingBelt;
 
 use super::pages::Pages;
-use super::{Device, platform};
+use super::{Device, copy_on_host, platform};
 use crate::caps::Caps;
 use crate::error::Result;
 
@@ -111,7 +111,7 @@ impl Device {
         }
         outbox.encoder();
         let Outbox { belt, open: Some(encoder), .. } = &mut *outbox else { unreachable!("it was just opened") };
-        belt.write_buffer(encoder, buffer, offset, size).copy_from_slice(data);
+        copy_on_host(belt.write_buffer(encoder, buffer, offset, size).slice(..), data);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! An operating system.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 pub use std::time::Instant;
 
@@ -43,10 +44,11 @@ pub fn wait(
 
 /// Runs `work` once on each of up to `most` threads, this one included.
 pub fn on_threads(most: usize, work: impl Fn() + Sync) {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(most);
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     std::thread::scope(|scope| {
-        for _ in 1..threads {
-            scope.spawn(&work);
+        for _ in 1..most.min(*CORES) {
+            // If the system has no thread to spare, the others do its share.
+            _ = std::thread::Builder::new().spawn_scoped(scope, &work);
         }
         work();
     });
