@@ -56,7 +56,8 @@ static void graph_optimize(ggml_backend_t backend, struct ggml_cgraph * graph, s
     if (params && params->add_alloc_dep) {
         struct wgpu_scope scope = { device_of(backend), graph };
         const wgpu_HostGraph host = host_graph(&scope);
-        engine_of(backend)->foresee(backend->context, &host, keep_until, params);
+        const wgpu_Allocator allocator = { (const wgpu_HostTensor **) graph->nodes, params, keep_until };
+        engine_of(backend)->foresee(backend->context, &host, &allocator);
     }
 }
 #endif

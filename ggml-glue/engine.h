@@ -74,7 +74,13 @@ typedef struct wgpu_HostGraph {
   void (*describe)(void *context, const struct wgpu_HostTensor *tensor, struct wgpu_Description *description);
 } wgpu_HostGraph;
 
-typedef void (*wgpu_KeepUntil)(void *context, const struct wgpu_HostTensor *tensor, const struct wgpu_HostTensor *until);
+// How to have a say in where a graph's tensors go.
+typedef struct wgpu_Allocator {
+  // The graph's own list of its nodes.
+  const struct wgpu_HostTensor **order;
+  void *context;
+  void (*keep_until)(void *context, const struct wgpu_HostTensor *tensor, const struct wgpu_HostTensor *until);
+} wgpu_Allocator;
 
 typedef struct wgpu_Engine {
   // Null past the last one.
@@ -99,11 +105,8 @@ typedef struct wgpu_Engine {
   void (*stream_read)(struct wgpu_Stream *stream, struct wgpu_Place at, uint8_t *data, size_t size);
   void (*stream_synchronize)(struct wgpu_Stream *stream);
   enum wgpu_Outcome (*compute)(struct wgpu_Stream *stream, const struct wgpu_HostGraph *graph, uint64_t uid);
-  // Looks at a graph whose tensors have no memory yet.
-  void (*foresee)(struct wgpu_Stream *stream,
-                  const struct wgpu_HostGraph *graph,
-                  wgpu_KeepUntil keep_until,
-                  void *context);
+  // Looks at a graph whose tensors have no memory yet, and may put its nodes in another order.
+  void (*foresee)(struct wgpu_Stream *stream, const struct wgpu_HostGraph *graph, const struct wgpu_Allocator *allocator);
   struct wgpu_Marker *(*event_new)(void);
   void (*event_free)(struct wgpu_Marker *event);
   void (*event_record)(struct wgpu_Stream *stream, struct wgpu_Marker *event);

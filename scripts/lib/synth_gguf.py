@@ -23,6 +23,7 @@ POOL_BYTES = 32 << 20
 
 RWKV_MIX_RANK = 128
 RWKV_DECAY_RANK = 128
+FILTER_TAPS = 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,9 @@ class Shape:
     head_size: int
     vocabulary: int
     experts: int = 0
+    # For Qwen3.5: the values of a recurrent layer fill the embedding, and each head of keys serves two.
+    state_size: int = 0
+    attention_interval: int = 1
     merged_qkv: bool = False
     has_tokenizer: bool = False
     sigma: float = 0.02
@@ -52,6 +56,7 @@ MODELS = {
     "llama-8b-q8_0": Shape("llama", "q8_0", 32, 4096, 14336, 32, 8, 128, 128256),
     "qwen2-7b-q4km": Shape("qwen2", "q4_K", 28, 3584, 18944, 28, 4, 128, 152064),
     "qwen3-4b-q4km": Shape("qwen3", "q4_K", 36, 2560, 9728, 32, 8, 128, 151936),
+    "qwen35-9b-q4km": Shape("qwen35", "q4_K", 32, 4096, 12288, 16, 4, 256, 248320, state_size=128, attention_interval=4),
     "qwen3moe-30b-q4km": Shape("qwen3moe", "q4_K", 48, 2048, 768, 32, 4, 128, 151936, experts=128),
     "rwkv6qwen2-32b-q4km": Shape("rwkv6qwen2", "q4_K", 64, 5120, 27648, 0, 8, 128, 152064),
 }
@@ -81,6 +86,18 @@ def hyperparameters(shape: Shape) -> dict[str, Value]:
         "rope.dimension_count": shape.head_size,
         "rope.freq_base": 5e5,
     }
+    if shape.state_size:
+        heads = shape.embedding // shape.state_size
+        keys |= {
+            "full_attention_interval": shape.attention_interval,
+            "rope.dimension_count": shape.head_size // 4,
+            "rope.dimension_sections": [shape.head_size // 16, shape.head_size // 32, shape.head_size // 32, 0],
+            "ssm.conv_kernel": FILTER_TAPS,
+            "ssm.inner_size": shape.embedding,
+            "ssm.state_size": shape.state_size,
+            "ssm.time_step_rank": heads,
+            "ssm.group_count": heads // 2,
+        }
     if shape.experts:
         keys |= {
             "expert_count": shape.experts,
@@ -100,6 +117,9 @@ def sensitive_format(shape: Shape, layer: int) -> str:
 def attention(shape: Shape, layer: int) -> Iterator[Tensor]:
     queries, keys = shape.heads * shape.head_size, shape.kv_heads * shape.head_size
     widths = {"qkv": queries + 2 * keys} if shape.merged_qkv else {"q": queries, "k": keys, "v": keys}
+    if shape.architecture == "qwen35":
+        # Each head of queries comes with a gate.
+        widths["q"] *= 2
     for part, width in widths.items():
         weight_format = sensitive_format(shape, layer) if part == "v" else shape.format
         yield Tensor(f"attn_{part}.weight", (shape.embedding, width), weight_format)
@@ -128,6 +148,23 @@ def time_mix(shape: Shape) -> Iterator[Tensor]:
         yield Tensor(f"time_mix_{name}.weight", (width, rows), shape.format)
 
 
+def delta_net(shape: Shape, layer: int) -> Iterator[Tensor]:
+    width, heads = shape.embedding, shape.embedding // shape.state_size
+    yield Tensor("attn_qkv.weight", (width, 2 * width), sensitive_format(shape, layer))
+    for name, rows in {"attn_gate": width, "ssm_alpha": heads, "ssm_beta": heads, "ssm_out": width}.items():
+        yield Tensor(f"{name}.weight", (width, rows), shape.format)
+    yield Tensor("ssm_conv1d.weight", (FILTER_TAPS, 2 * width), "f32")
+    yield Tensor("ssm_dt.bias", (heads,), "f32")
+    yield Tensor("ssm_a", (heads,), "f32")
+    yield Tensor("ssm_norm.weight", (shape.state_size,), "f32")
+
+
+def mixer(shape: Shape, layer: int) -> Iterator[Tensor]:
+    if shape.architecture == "rwkv6qwen2":
+        return time_mix(shape)
+    return delta_net(shape, layer) if (layer + 1) % shape.attention_interval else attention(shape, layer)
+
+
 def feed_forward(shape: Shape, layer: int) -> Iterator[Tensor]:
     suffix, stack = ("_exps", (shape.experts,)) if shape.experts else ("", ())
     outer, inner = shape.embedding, shape.feed_forward
@@ -144,9 +181,9 @@ def tensors(shape: Shape) -> Iterator[Tensor]:
     yield Tensor("output_norm.weight", (shape.embedding,), "f32")
     yield Tensor("output.weight", table, "q6_K" if shape.format.startswith(("q4", "q5")) else shape.format)
     for layer in range(shape.layers):
-        norms = (Tensor(f"{part}_norm.weight", (shape.embedding,), "f32") for part in ("attn", "ffn"))
-        mixer = time_mix(shape) if shape.architecture == "rwkv6qwen2" else attention(shape, layer)
-        for tensor in (*norms, *mixer, *feed_forward(shape, layer)):
+        parts = ("attn", "post_attention" if shape.architecture == "qwen35" else "ffn")
+        norms = (Tensor(f"{part}_norm.weight", (shape.embedding,), "f32") for part in parts)
+        for tensor in (*norms, *mixer(shape, layer), *feed_forward(shape, layer)):
             yield tensor._replace(name=f"blk.{layer}.{tensor.name}")
 
 
@@ -177,6 +214,10 @@ def write(path: Path, shape: Shape) -> None:
         if tensor.name.endswith(("norm.weight", ".bias")):
             mean = 0 if tensor.name.endswith(".bias") else 1
             yield rng.uniform(mean - 0.5, mean + 0.5, tensor.blocks).astype(np.float32)
+            return
+        # The logarithm of a decay.
+        if tensor.name.endswith("ssm_a"):
+            yield rng.uniform(-0.5, 0, tensor.blocks).astype(np.float32)
             return
         if tensor.name.endswith("ffn_gate_inp.weight"):
             yield random_blocks("f32", tensor.blocks, shape.router_sigma, rng)

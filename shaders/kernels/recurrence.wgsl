@@ -8,6 +8,7 @@
 // with the keys dealt out to its lanes in quads.
 #from "lib/team.wgsl" import team_reduction
 #include "lib/math.wgsl"
+#include "lib/states.wgsl"
 {{ team_reduction("key_sum", "vec4<f32>", lanes) }}
 
 const SIZE = {{ size }}u;
@@ -166,11 +167,7 @@ fn run(group: u32, thread: u32) {
     let place = Place(
         index, shared_index(index, p.k_sharing), shared_index(index, p.q_sharing), thread % LANES, team.w < p.shape.w,
     );
-#if "ids" in operands
-    let source = min(u32(ids_integer(ids_offset(vec4(index.w, 0, 0, 0)))), p.initial_states - 1);
-#else
-    let source = index.w;
-#endif
+    let source = state_of(index.w);
 #for i in range(quads)
     state[{{ i }}] = load_block(place, {{ i }}, source);
 #endfor

@@ -41,7 +41,14 @@ pub enum Outcome {
     Failed,
 }
 
-type KeepUntil = unsafe extern "C" fn(context: *mut c_void, tensor: *const HostTensor, until: *const HostTensor);
+/// How to have a say in where a graph's tensors go.
+#[repr(C)]
+pub struct Allocator {
+    /// The graph's own list of its nodes.
+    pub order: *mut *const HostTensor,
+    pub context: *mut c_void,
+    pub keep_until: unsafe extern "C" fn(context: *mut c_void, tensor: *const HostTensor, until: *const HostTensor),
+}
 
 #[repr(C)]
 pub struct Engine {
@@ -69,9 +76,8 @@ pub struct Engine {
     pub stream_read: unsafe extern "C" fn(stream: &mut Stream, at: Place, data: *mut u8, size: usize),
     pub stream_synchronize: extern "C" fn(stream: &mut Stream),
     pub compute: unsafe extern "C" fn(stream: &mut Stream, graph: &HostGraph, uid: u64) -> Outcome,
-    /// Looks at a graph whose tensors have no memory yet.
-    pub foresee:
-        unsafe extern "C" fn(stream: &mut Stream, graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void),
+    /// Looks at a graph whose tensors have no memory yet, and may put its nodes in another order.
+    pub foresee: unsafe extern "C" fn(stream: &mut Stream, graph: &HostGraph, allocator: &Allocator),
 
     pub event_new: extern "C" fn() -> Box<Marker>,
     pub event_free: extern "C" fn(event: Box<Marker>),
@@ -272,14 +278,18 @@ unsafe extern "C" fn compute(stream: &mut Stream, graph: &HostGraph, uid: u64) -
     }
 }
 
-unsafe extern "C" fn foresee(stream: &mut Stream, graph: &HostGraph, keep_until: KeepUntil, context: *mut c_void) {
+unsafe extern "C" fn foresee(stream: &mut Stream, graph: &HostGraph, allocator: &Allocator) {
     // Failing here costs only speed.
     _ = reported(|| {
         // SAFETY: the glue passes live tensors.
-        let Translation { graph, tensors, .. } = unsafe { Translation::new(graph) };
+        let Translation { mut graph, tensors, listed, .. } = unsafe { Translation::new(graph) };
+        for (position, id) in fusion::reorder(&mut graph, &listed).into_iter().enumerate() {
+            // SAFETY: the list has a place for each node, and the host lets its backend arrange them.
+            unsafe { allocator.order.add(position).write(tensors[id]) };
+        }
         for (kept, until) in fusion::lifetimes(&graph) {
             // SAFETY: both are the host's tensors, and `until` is a node of its graph.
-            unsafe { keep_until(context, tensors[kept], tensors[until]) };
+            unsafe { (allocator.keep_until)(allocator.context, tensors[kept], tensors[until]) };
         }
         stream.foresee(graph);
         Ok(())

@@ -13,6 +13,8 @@ pub struct Translation<'a> {
     pub graph: Graph,
     /// The host's tensor for each node.
     pub tensors: Vec<*const HostTensor>,
+    /// The nodes that the host lists, in its order.
+    pub listed: Vec<NodeId>,
     ids: HashMap<*const HostTensor, NodeId>,
 }
 
@@ -27,12 +29,14 @@ impl<'a> Translation<'a> {
     /// # Safety
     /// `host` lists live tensors, and its callback fills in a whole description for them and their sources.
     pub unsafe fn new(host: &'a HostGraph) -> Self {
-        let mut translation = Self { host, graph: Graph::default(), tensors: Vec::new(), ids: HashMap::default() };
+        let (graph, tensors, listed, ids) = Default::default();
+        let mut translation = Self { host, graph, tensors, listed, ids };
         translation.graph.nodes.reserve(2 * host.count);
         for index in 0..host.count {
             // SAFETY: `nodes` has `count` entries.
             translation.add_node(unsafe { *host.nodes.add(index) });
         }
+        translation.graph.forget_idle_uses();
         translation
     }
 
@@ -49,6 +53,7 @@ impl<'a> Translation<'a> {
         let description = self.describe(tensor);
         let sources = description.sources.map(|source| (!source.is_null()).then(|| self.id_of(source)));
         let id = self.add_leaf(tensor, &description);
+        self.listed.push(id);
         let node = &mut self.graph.nodes[id];
         // SAFETY: descriptions hold static strings.
         node.op = unsafe { static_str(description.op) };

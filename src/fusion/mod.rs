@@ -8,12 +8,14 @@ mod chain;
 mod cursor;
 mod expert_sum;
 mod filter;
+mod order;
 mod product;
 mod recurrence;
 mod routing;
 
 use crate::graph::{Graph, NodeId, NodeRef, Storage, Tensor};
 use crate::plan::{Plan, Planned};
+pub use order::reorder;
 
 pub struct Rule {
     pub name: &'static str,

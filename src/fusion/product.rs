@@ -10,8 +10,8 @@ use crate::ops::product::{Addend, InputNorm, Product, Segment, hadamard};
 use crate::ops::rope::Rope;
 use crate::ops::routing::Routing;
 
-/// Enough for Q, K and V. More would run out of bindings.
-const MAX_MATRICES: usize = 3;
+/// Enough for Q, K and V, or for a recurrence's inputs and gates. More would run out of bindings.
+pub const MAX_MATRICES: usize = 4;
 
 #[derive(Clone)]
 struct Growing<'a, 'g> {
@@ -61,6 +61,12 @@ pub fn adds_expert_rows(node: NodeRef, product: NodeRef) -> bool {
 
 fn is_product(node: &NodeRef) -> bool {
     matches!(node.op, "MUL_MAT" | "MUL_MAT_ID") && hadamard::size(*node).is_none()
+}
+
+/// Whether two matrices can share a kernel, which runs no faster than the more exact of them allows.
+pub fn multiplies_alike(a: &Tensor, b: &Tensor) -> bool {
+    let kind = |matrix: &Tensor| (matrix.format.is_quant(), matrix.format == F32);
+    kind(a) == kind(b) && a.shape[2..] == b.shape[2..]
 }
 
 /// Whether nothing but addends has been applied to a segment's sums.
@@ -208,7 +214,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let independent = self.is_outside(node.source(0));
         self.matrices += 1;
         self.product.input_bits = self.product.input_bits.max(other.input_bits);
-        let fits = weights.shape[2..] == self.first.input(0).shape[2..] && self.matrices <= MAX_MATRICES;
+        let fits = multiplies_alike(&weights, &self.first.input(0)) && self.matrices <= MAX_MATRICES;
         other.segments.pop().filter(|_| same_sources && independent && fits)
     }
 

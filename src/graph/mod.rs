@@ -63,6 +63,19 @@ impl Graph {
         self.nodes.len() - 1
     }
 
+    /// Takes back the uses by empty nodes that nothing reads. Hosts keep those so that all their graphs are alike.
+    pub fn forget_idle_uses(&mut self) {
+        for id in (0..self.nodes.len()).rev() {
+            let node = &self.nodes[id];
+            if node.uses == Some(0) && node.tensor.is_empty() {
+                for source in node.sources.into_iter().flatten() {
+                    let uses = &mut self.nodes[source].uses;
+                    *uses = uses.and_then(|uses| uses.checked_sub(1));
+                }
+            }
+        }
+    }
+
     pub fn node(&self, id: NodeId) -> NodeRef<'_> {
         NodeRef { graph: self, id }
     }

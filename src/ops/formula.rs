@@ -142,6 +142,10 @@ pub fn elementwise<'g>(node: NodeRef<'g>) -> Option<(Formula, Vec<Input<'g>>)> {
     let (formula, sources, fills) = match node.op {
         "CONT" | "CPY" | "DUP" => (Formula::COPY, vec![whole(node.source(0))], node.input(0).shape),
         "CONCAT" | "REPEAT" if parts().count() == 1 => (Formula::COPY, parts().map(whole).collect(), node.tensor.shape),
+        // There is only one row to pick.
+        "GET_ROWS" if node.input(0).rows() == 1 && node.input(0).format.is_float() => {
+            (Formula::COPY, vec![whole(node.source(0))], node.tensor.shape)
+        }
         "FILL" => (Formula::of_map(node)?, Vec::new(), node.tensor.shape),
         _ => match Formula::of_gate(node) {
             Some(gate) => (gate, gate_inputs(node).to_vec(), node.tensor.shape),

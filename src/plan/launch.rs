@@ -25,13 +25,20 @@ pub struct Operand {
     pub tensor: Tensor,
     pub access: Access,
     pub written: bool,
-    /// Whether a result may lie exactly on top of it: each value is read only by the thread that replaces it.
+    /// Whether a result may lie exactly on top of it, or of one of its matrices: each value is read only by the thread
+    /// that replaces it.
     pub replaceable: bool,
     /// The last axis that the kernel indexes.
     pub last_axis: usize,
 }
 
 impl Operand {
+    pub fn gives_way_to(&self, result: &Tensor) -> bool {
+        let tensor = &self.tensor;
+        let matrices = (0..tensor.shape[2]).map(|index| tensor.slice(2, index..index + 1));
+        self.replaceable && [*tensor].into_iter().chain(matrices).any(|part| part.coincides_with(result))
+    }
+
     pub fn is_wide(&self) -> bool {
         let (tensor, format) = (&self.tensor, self.tensor.format);
         let in_vectors = |values: u64| {

@@ -126,8 +126,7 @@ impl<'a> Plan<'a> {
             for result in in_graph().filter(|operand| operand.written) {
                 let mut others = in_graph().filter(|other| other.name != result.name);
                 let spoils = |other: &launch::Operand| {
-                    other.tensor.overlaps(&result.tensor)
-                        && !(other.replaceable && other.tensor.coincides_with(&result.tensor))
+                    other.tensor.overlaps(&result.tensor) && !other.gives_way_to(&result.tensor)
                 };
                 require(!others.any(spoils), "a result overlaps another operand")?;
             }

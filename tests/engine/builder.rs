@@ -119,6 +119,13 @@ impl Builder {
         }
     }
 
+    /// An RMS norm with a weight.
+    pub fn norm(&mut self, input: NodeId) -> NodeId {
+        let weight = self.leaf(Leaf::Weight(1.0), F32, [self.tensor(input).shape[0], 1, 1, 1]);
+        let normed = self.op("RMS_NORM", &[input], &[bits(1e-5)]);
+        self.op("MUL", &[normed, weight], &[])
+    }
+
     /// Mixes each run of `size` values.
     pub fn hadamard(&mut self, input: NodeId, size: u64) -> NodeId {
         let (whole, matrix) = (self.tensor(input), self.leaf(Leaf::Hadamard, F32, [size, size, 1, 1]));
@@ -130,7 +137,16 @@ impl Builder {
     }
 
     pub fn set_rows(&mut self, table: NodeId, values: NodeId, rows: NodeId) -> NodeId {
-        self.add("SET_ROWS", self.tensor(table), Some(self.owner(table)), &[values, rows, table])
+        self.in_place("SET_ROWS", table, &[values, rows, table])
+    }
+
+    pub fn in_place(&mut self, op: &'static str, target: NodeId, sources: &[NodeId]) -> NodeId {
+        self.add(op, self.tensor(target), Some(self.owner(target)), sources)
+    }
+
+    /// The nodes that a host would list.
+    pub fn listed(&self) -> Vec<NodeId> {
+        (0..self.graph.nodes.len()).filter(|&id| self.graph.nodes[id].op != "NONE").collect()
     }
 
     pub fn argsort(&mut self, keys: NodeId) -> NodeId {
@@ -141,12 +157,19 @@ impl Builder {
     /// Puts the weights, the caches and the rest in three buffers, and returns their sizes.
     pub fn place(&mut self, reuse: Reuse, buffers: [BufferId; 3]) -> [u64; 3] {
         let count = self.graph.nodes.len();
-        let mut last_use: Vec<_> = (0..count).collect();
-        let uses = (0..count)
-            .flat_map(|id| self.graph.nodes[id].sources.into_iter().flatten().map(move |source| (source, id)));
-        let extended = if reuse == Reuse::AfterGroups { fusion::lifetimes(&self.graph) } else { Vec::new() };
-        for (source, user) in uses.chain(extended).chain(self.outputs.iter().map(|&id| (id, count))) {
-            last_use[self.owner(source)] = last_use[self.owner(source)].max(user);
+        self.graph.forget_idle_uses();
+        let mut extended = Vec::new();
+        if reuse == Reuse::AfterGroups {
+            let listed = self.listed();
+            fusion::reorder(&mut self.graph, &listed);
+            extended = fusion::lifetimes(&self.graph);
+        }
+        let time = |id: NodeId| self.graph.order.iter().position(|&other| other == id).unwrap_or(0);
+        let mut last_use: Vec<_> = (0..count).map(time).collect();
+        let uses = self.graph.computed().flat_map(|node| node.all_sources().map(move |source| (source.id, node.id)));
+        let uses = uses.chain(extended).map(|(source, user)| (source, time(user)));
+        for (source, until) in uses.chain(self.outputs.iter().map(|&id| (id, count))) {
+            last_use[self.owner(source)] = last_use[self.owner(source)].max(until);
         }
 
         let mut taken: [Vec<(Range<u64>, NodeId)>; 3] = Default::default();
@@ -160,8 +183,8 @@ impl Builder {
                 _ => 2,
             };
             let size = self.tensor(id).bytes().next_multiple_of(ALIGNMENT);
-            let live =
-                || taken[buffer].iter().filter(|(_, until)| leaf.is_some() || *until >= id).map(|(range, _)| range);
+            let now = time(id);
+            let live = || taken[buffer].iter().filter(|(_, until)| *until >= now).map(|(range, _)| range);
             let gaps = live().map(|range| range.end).chain([0]);
             let start =
                 gaps.filter(|&start| !live().any(|range| ranges_overlap(range, &(start..start + size)))).min().unwrap();

@@ -1,5 +1,6 @@
 //! Random layers give the same results fused and unfused, and whole and in windows and pages.
 
+use std::fmt::Debug;
 use std::sync::Arc;
 
 use fastrand::Rng;
@@ -12,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::builder::{Builder, Leaf, Reuse, bits, format};
 use crate::layers::Layer;
+use crate::recurrent_layer::RecurrentLayer;
 
 /// Inputs are rounded to 8 or 11 bits, and other rounding upstream flips some of those.
 const MOST_ERROR: f64 = 1e-4;
@@ -117,7 +119,7 @@ fn run_after(
     (values.lock().clone(), fusion.counts.iter().map(|count| count.load(std::sync::atomic::Ordering::Relaxed)).sum())
 }
 
-fn assert_close(actual: &[f32], expected: &[f32], layer: &Layer) {
+fn assert_close(actual: &[f32], expected: &[f32], layer: &impl Debug) {
     let squares = |values: &mut dyn Iterator<Item = f32>| values.map(|value| f64::from(value).powi(2)).sum::<f64>();
     let error = squares(&mut actual.iter().zip(expected).map(|(a, b)| a - b)) / squares(&mut expected.iter().copied());
     assert!(actual.len() == expected.len() && error < MOST_ERROR, "error {error} in {layer:?}");
@@ -145,6 +147,20 @@ fn fused_equals_unfused_in_the_best_tier() {
 #[test]
 fn fused_equals_unfused_in_the_baseline_tier() {
     fused_equals_unfused(Tier::Baseline, 8..12);
+}
+
+#[test]
+fn recurrent_layers_and_their_caches_equal_unfused() {
+    for (tier, seeds) in [(Tier::Best, 0..8), (Tier::Baseline, 8..11)] {
+        let adapter = adapter(tier);
+        for seed in seeds {
+            let layer = RecurrentLayer::random(&mut Rng::with_seed(seed));
+            let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
+            for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
+                assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);
+            }
+        }
+    }
 }
 
 #[test]

@@ -87,11 +87,11 @@ impl Layer {
     pub fn build(&self) -> Builder {
         let mut b = Builder::default();
         let input = b.leaf(Leaf::Input, F32, [self.width, self.tokens, 1, 1]);
-        let normed = norm(&mut b, input);
+        let normed = b.norm(input);
         let attended = self.attention(&mut b, normed);
         let projected = self.linear(&mut b, self.formats[0], self.width, attended, None);
         let middle = b.op("ADD", &[projected, input], &[]);
-        let normed = norm(&mut b, middle);
+        let normed = b.norm(middle);
         let fed = if self.experts > 0 { self.mixture(&mut b, normed) } else { self.feed_forward(&mut b, normed, None) };
         let output = b.op("ADD", &[fed, middle], &[]);
         b.output(output);
@@ -140,7 +140,7 @@ impl Layer {
                 }
             };
             if !is_value {
-                part = if self.head_norms { norm(b, part) } else { part };
+                part = if self.head_norms { b.norm(part) } else { part };
                 let params = [0, head_size as i32, self.rope_mode, 0, 4096, bits(1e4), bits(1.0), 0, bits(1.0)];
                 part = b.op("ROPE", &[part, positions], &params);
             } else if self.value_norm {
@@ -220,10 +220,4 @@ impl Layer {
             b.op("ADD", &[sum, next], &[])
         })
     }
-}
-
-fn norm(b: &mut Builder, input: NodeId) -> NodeId {
-    let weight = b.leaf(Leaf::Weight(1.0), F32, [b.tensor(input).shape[0], 1, 1, 1]);
-    let normed = b.op("RMS_NORM", &[input], &[bits(1e-5)]);
-    b.op("MUL", &[normed, weight], &[])
 }

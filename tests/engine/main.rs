@@ -9,5 +9,7 @@ mod families;
 mod layers;
 mod layouts;
 mod limits;
+mod ordering;
 mod planning;
+mod recurrent_layer;
 mod shaders;

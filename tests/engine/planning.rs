@@ -10,6 +10,7 @@ use ggml_wgpu::plan::{ALIGNMENT, Earlier, Plan};
 use crate::builder::{Builder, Leaf, Reuse, format};
 use crate::devices::{self, DISCRETE};
 use crate::layers::Layer;
+use crate::recurrent_layer::RecurrentLayer;
 
 fn kernels(builder: Builder, caps: &Caps) -> String {
     let plan = Plan::of_graph(&builder.placed(Reuse::AfterGroups), caps, true).unwrap();
@@ -57,6 +58,19 @@ fn experts_are_routed_and_summed_on_the_device() {
         let prompt = kernels(Layer { tokens: 256, experts, hidden, ..layer.clone() }.build(), &DISCRETE);
         assert!(prompt.ends_with("group_experts prepare matmat_matrices expert_sum"), "{prompt}");
     }
+}
+
+#[test]
+fn a_delta_net_keeps_its_states_in_the_cache() {
+    let layer = RecurrentLayer::qwen35_9b();
+    // The last four join the caches to the output.
+    let mixer = |layer: RecurrentLayer| {
+        kernels(layer.build(), &DISCRETE).strip_suffix(" copy copy copy copy").unwrap().to_owned()
+    };
+    assert_eq!(mixer(layer.clone()), "matvec ssm_conv recurrence norm");
+    let float_gates = RecurrentLayer { formats: [format("q4_K"), format("f32")], ..layer.clone() };
+    assert_eq!(mixer(float_gates), "matvec ssm_conv matvec recurrence norm");
+    assert_eq!(mixer(RecurrentLayer { sequences: 2, ..layer }), "matvec copy ssm_conv copy recurrence norm");
 }
 
 #[test]

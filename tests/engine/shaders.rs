@@ -17,6 +17,7 @@ use naga::{Expression, TypeInner};
 
 use crate::builder::{Builder, Leaf, Reuse, bits, format};
 use crate::layers::Layer;
+use crate::recurrent_layer::RecurrentLayer;
 use crate::{devices, families};
 
 /// The ops and formats that layers leave out.
@@ -83,8 +84,9 @@ pub fn variants(caps: &Caps) -> HashSet<Key> {
         keys: 4096,
         ..Layer::llama_8b()
     }));
+    let others = [other_ops(), RecurrentLayer::qwen35_9b().build()];
     let mut plan = Plan::new(caps);
-    for (index, builder) in layers.iter().map(Layer::build).chain([other_ops()]).enumerate() {
+    for (index, builder) in layers.iter().map(Layer::build).chain(others).enumerate() {
         let (mut graph, mut layouts) = (builder.placed(Reuse::AfterGroups), Layouts::default());
         for change in layouts.changes_for_graph(&graph) {
             plan.change_layout(&change).unwrap();

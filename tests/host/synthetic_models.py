@@ -31,6 +31,7 @@ SHAPES = {
     "qwen2-merged-qkv-q5km": replace(LLAMA, architecture="qwen2", format="q5_K", merged_qkv=True),
     "qwen3-f16": replace(LLAMA, architecture="qwen3", format="f16"),
     "qwen3-q8_0": replace(LLAMA, architecture="qwen3", format="q8_0", head_size=128),
+    "qwen35-f16": replace(LLAMA, architecture="qwen35", format="f16", state_size=64, attention_interval=2),
     # test-llama-archs leaves this architecture out.
     "rwkv6qwen2-f16": replace(LLAMA, architecture="rwkv6qwen2", format="f16", heads=0),
     # Rounding can swap the last of the 8 experts chosen for the next. So one model has a decisive router,

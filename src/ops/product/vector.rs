@@ -136,7 +136,9 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let mut spreads = Vec::new();
     product.add_epilogues(&mut launch, |segment| {
         let deals = segment.tasks() / if segment.needs_heads() { threads / lanes } else { 1 };
-        let spread = ((groups_left * bytes(segment) + bytes_left / 2) / bytes_left).clamp(1, deals);
+        // Each later one needs a workgroup however small it is, and one too many would wait for a core.
+        let spare = groups_left.saturating_sub((product.segments.len() - 1 - spreads.len()) as u64);
+        let spread = ((groups_left * bytes(segment) + bytes_left / 2) / bytes_left).min(spare).clamp(1, deals);
         (groups_left, bytes_left) = (groups_left.saturating_sub(spread), bytes_left - bytes(segment));
         spreads.push(spread);
         spread * blocks

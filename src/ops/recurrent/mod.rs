@@ -3,14 +3,16 @@
 mod filter;
 mod indexer;
 mod recurrence;
+mod states;
 mod streams;
 
 use super::Op;
 use crate::graph::NodeRef;
 use crate::graph::format::F32;
 use crate::plan::{Access, Launch, Plan, Planned, require};
-pub use filter::Filter;
+pub use filter::{Filter, HeadNorm, History};
 pub use recurrence::Recurrence;
+pub use states::States;
 
 pub const OPS: &[Op] = &[
     ("DSV4_HC_COMB", 3, streams::mixing_matrices),

@@ -1,6 +1,6 @@
 //! Ops that carry a matrix of state from token to token. They differ only in the rule that updates it.
 
-use super::require_f32;
+use super::{States, require_f32};
 use crate::graph::format::{F32, I32};
 use crate::graph::{NodeRef, Shape, Tensor};
 use crate::ops::copy::copy;
@@ -23,9 +23,7 @@ pub struct Recurrence {
     gate: Tensor,
     /// The rule's other inputs.
     others: Vec<(&'static str, Tensor)>,
-    initial: Tensor,
-    /// Which of the initial states each sequence starts from, if not its own.
-    ids: Option<Tensor>,
+    initial: States,
     scale: f32,
     /// The result ends with the states after this many of the last tokens, latest first.
     slots: u64,
@@ -43,8 +41,7 @@ impl Recurrence {
             v,
             gate,
             others: Vec::new(),
-            initial,
-            ids: None,
+            initial: States { table: initial, ids: None },
             scale: 1.0,
             slots: 1,
             result: node.tensor,
@@ -61,6 +58,11 @@ impl Recurrence {
             "SSM_SCAN" => selective_scan(node),
             _ => Err(Declined::Because("it is no recurrence")),
         }
+    }
+
+    /// `None` if the op picks its states itself.
+    pub fn start_from(&mut self, states: States) -> Option<()> {
+        self.initial.ids.is_none().then(|| self.initial = states)
     }
 
     /// Whether a row of a state holds one key's values, and not one value's keys.
@@ -87,11 +89,11 @@ impl Recurrence {
 
         let (dst, states) = (self.part_of_result(0, self.v.shape), self.states());
         let [row, rows, ..] = states.shape;
-        let initial = self.initial.reshaped([row, rows, self.initial.len() / (row * rows), 1]);
         let latest = states.slice(3, 0..1);
         if tokens == 0 {
             require(self.cache.is_none(), "there is no token")?;
-            return if self.ids.is_none() { copy(plan, &initial, &latest) } else { Ok(()) };
+            let initial = self.initial.matrices([row, rows]);
+            return if self.initial.ids.is_none() { copy(plan, &initial, &latest) } else { Ok(()) };
         }
 
         plan.in_windows(self.v.shape, 2, |plan, window| {
@@ -117,14 +119,8 @@ impl Recurrence {
                 launch.writes("cache", &cache.slice(2, window.range(3)), Access::Quads);
             }
             // Later tokens go on from where the window before them stopped.
-            let start = if window.origin[2] == 0 { initial } else { latest };
-            match self.ids.filter(|_| window.origin[2] == 0) {
-                Some(ids) => launch
-                    .reads_list("ids", &ids.slice(0, window.range(3)), Access::Values)
-                    .param("initial_states", start.shape[2])
-                    .reads("initial", &start, Access::Quads),
-                None => launch.reads("initial", &start.slice(2, window.range(3)), Access::Quads),
-            };
+            let start = if window.origin[2] == 0 { self.initial } else { States { table: latest, ids: None } };
+            start.add_to(&mut launch, [row, rows], window.range(3), Access::Quads);
             plan.launch(&launch)
         })
     }
@@ -181,5 +177,10 @@ fn selective_scan(node: NodeRef) -> Result<Recurrence, Declined> {
     require(v.shape[1].is_multiple_of(k.shape[1]), "the groups of heads differ in size")?;
     let common = Recurrence::new("scan", node, [k, q, v, gate], initial);
     let others = vec![("rate", rate.permuted([3, 0, 1, 2]))];
-    Ok(Recurrence { others, ids: Some(ids), slots: node.params[0] as u64, ..common })
+    Ok(Recurrence {
+        others,
+        initial: States { table: initial, ids: Some(ids) },
+        slots: node.params[0] as u64,
+        ..common
+    })
 }
