@@ -20,10 +20,10 @@ fn task_rows{{ s }}(task: u32) -> vec2<u32> {
 fn extras{{ s }}(task: u32, site: Site) -> Extras {
     let rows = task_rows{{ s }}(task);
     var extras: Extras;
-    extras.scale = vec2({{ "scale_a" ~ s ~ "_get(0)" if "scale_a" ~ s in operands else "1.0" }});
-#if gated
-    extras.scale.y = {{ "scale_b" ~ s ~ "_get(0)" if "scale_b" ~ s in operands else "1.0" }};
-#endif
+    extras.scale = vec2(1.0);
+#for slot, side in [("a", ".x" if gated else ""), ("b", ".y")] if "scale_" ~ slot ~ s in operands
+    extras.scale{{ side }} *= scale_{{ slot ~ s }}_get({{ "readable(site).matrix.x" if options["scales_experts_" ~ slot ~ s] else "0" }});
+#endfor
 #for slot, side in [("a", "x"), ("b", "y")] if "addend_" ~ slot ~ s in operands
 #set n = "addend_" ~ slot ~ s
 #set by_expert = options["by_expert_" ~ slot ~ s]

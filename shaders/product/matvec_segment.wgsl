@@ -96,9 +96,10 @@ fn run{{ s }}(group: u32, thread: u32) {
             start += ROW_LANES;
         }
 #if mixed
+        sums[0] *= extras.scale;
         if lane == 0 { sums[0] += extras.expert_addend; }
         sums[0] = select(vec2(0.0), sums[0] * portion, slot < COLUMNS && has_matrix(source));
-        let values = adjusted(column_totals(sums, thread), extras);
+        let values = column_totals(sums, thread) + extras.addend;
         if thread % LANES == 0 && task < tasks { store{{ s }}(task, values, extras); }
 #else
         var values = adjusted(select(vec2(0.0), column_totals(sums, thread) * factor, has_matrix(site)), extras);

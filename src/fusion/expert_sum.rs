@@ -1,7 +1,7 @@
 //! Each expert's rows times its weight, added up slot by slot, and then perhaps to a residual.
 
 use super::cursor::Cursor;
-use super::product::adds_expert_rows;
+use super::expert_terms::{FACTOR_NODES, adds_expert_rows, expert_factors};
 use super::{Group, is_outside};
 use crate::graph::format::F32;
 use crate::graph::{NodeRef, Tensor};
@@ -53,15 +53,18 @@ fn is_weighting(node: NodeRef) -> bool {
     by_slots && node.tensor.format == F32 && slots >= 2 && outer == 1
 }
 
-/// The groups may start with the product that makes the rows, and with its biases.
+/// The groups may start with the product that makes the rows, and with its factors and biases.
 fn groups(nodes: &[NodeRef]) -> Option<Vec<Group>> {
     let mut cursor = Cursor { nodes, taken: 0 };
     let maker = cursor.take_if(|node| node.op == "MUL_MAT_ID");
     let follows = |node: NodeRef, earlier: &[NodeRef]| {
         earlier.last().is_none_or(|&last| node.source(0) == last && is_outside(node.source(1), earlier))
     };
-    let biased =
-        maker.and_then(|maker| cursor.take_if(|node| adds_expert_rows(node, maker) && follows(node, &[maker])));
+    let factors =
+        maker.and_then(|maker| expert_factors(&nodes[1..], maker).filter(|_| nodes[FACTOR_NODES].source(0) == maker));
+    cursor.taken += factors.map_or(0, |_| FACTOR_NODES);
+    let earlier = cursor.members();
+    let biased = maker.and_then(|maker| cursor.take_if(|node| adds_expert_rows(node, maker) && follows(node, earlier)));
     let earlier = cursor.members();
     let weighted = cursor.take_if(|node| is_weighting(node) && follows(node, earlier))?;
     let sum = take_slots(&mut cursor, weighted)?;
@@ -70,8 +73,9 @@ fn groups(nodes: &[NodeRef]) -> Option<Vec<Group>> {
     if product.as_ref().is_some_and(|product| !product.has_few_tokens_per_expert()) {
         return None;
     }
-    if let Some((product, biased)) = product.as_mut().zip(biased) {
-        product.segments[0].addends[0] = Some(Addend { tensor: biased.input(1), by_expert: true });
+    if let Some(segment) = product.as_mut().map(|product| &mut product.segments[0]) {
+        segment.scales[0] = factors;
+        segment.addends[0] = biased.map(|biased| Addend { tensor: biased.input(1), by_expert: true });
     }
     let group = |members: &[NodeRef], residual: Option<Tensor>| {
         let tensors @ [_, weights, dst] = [weighted.input(0), weighted.input(1), members[members.len() - 1].tensor];

@@ -7,6 +7,7 @@
 mod chain;
 mod cursor;
 mod expert_sum;
+mod expert_terms;
 mod filter;
 mod order;
 mod product;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::expert_terms::{FACTOR_NODES, adds_expert_rows, expert_factors};
 use super::{Group, is_one_row, is_outside, is_private, partner, routing, shows};
 use crate::graph::format::F32;
 use crate::graph::{NodeId, NodeRef, Shape, Tensor};
@@ -48,15 +49,6 @@ fn groups(start: Option<Growing>) -> Vec<Group> {
 fn norm_weight(nodes: &[NodeRef], index: usize) -> Option<Tensor> {
     let norm = *nodes.get(index).filter(|node| node.op == "RMS_NORM" && node.tensor.format == F32)?;
     Some(partner(*nodes.get(index + 1)?, "MUL", norm, &nodes[..=index])?.tensor).filter(is_one_row)
-}
-
-/// Whether `node` adds a row for each expert of `product`, by the same ids.
-pub fn adds_expert_rows(node: NodeRef, product: NodeRef) -> bool {
-    let fits = |table: Tensor| {
-        let shape = [node.tensor.shape[0], product.input(0).shape[2]];
-        table.format.is_float() && table.has_contiguous_rows() && table.shape[..2] == shape
-    };
-    node.op == "ADD_ID" && node.sources[2] == product.sources[2] && fits(node.input(1))
 }
 
 fn is_product(node: &NodeRef) -> bool {
@@ -123,6 +115,7 @@ impl<'a, 'g> Growing<'a, 'g> {
             "MUL_MAT" => self.hadamard(node),
             "ADD" | "ADD_ID" => self.addend(node),
             "MUL" => self.scale(node),
+            "REPEAT" if self.product.ids.is_some() => self.expert_scales(),
             "REPEAT" => self.copies(node),
             "RMS_NORM" => self.head_norm(node),
             "ROPE" => self.rope(node),
@@ -221,10 +214,21 @@ impl<'a, 'g> Growing<'a, 'g> {
     fn scale(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         let scale = node.input(1);
         let fits = scale.len() == 1 && scale.format.is_float() && self.is_outside(node.source(1));
+        self.scaled(node, scale).filter(|_| fits)
+    }
+
+    fn expert_scales(&mut self) -> Option<Segment> {
+        let factors = expert_factors(&self.nodes[self.len..], self.first)?;
+        let last = self.len + FACTOR_NODES - 1;
+        self.elided.extend(self.nodes[self.len..last].iter().map(|node| node.id));
+        self.len = last;
+        self.scaled(self.nodes[last], factors)
+    }
+
+    fn scaled(&mut self, node: NodeRef<'g>, factors: Tensor) -> Option<Segment> {
         let is_plain =
             |segment: &Segment| is_linear(segment) && segment.scales[0].is_none() && segment.addends[0].is_none();
-        let segment = self.take_source(node, 0).filter(|segment| fits && is_plain(segment))?;
-        Some(Segment { scales: [Some(scale), None], ..segment })
+        Some(Segment { scales: [Some(factors), None], ..self.take_source(node, 0).filter(is_plain)? })
     }
 
     /// A repeat of each head, for a recurrence with fewer heads of keys than of queries.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::graph::format::{I8, I32, I64, Kind};
+use super::shaping::gather::Gather;
+use crate::graph::format::{F32, I8, I32, I64, Kind};
 use crate::graph::{NodeRef, Storage, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, require, tuning};
@@ -91,9 +92,14 @@ pub fn duplicate(plan: &mut Plan, node: NodeRef) -> Planned {
 }
 
 pub fn concat(plan: &mut Plan, node: NodeRef) -> Planned {
-    let axis = node.params[0] as usize;
+    let (axis, parts @ [first, second]) = (node.params[0] as usize, [node.input(0), node.input(1)]);
+    if node.tensor.format == F32 && node.tensor.len() <= tuning::SMALL_JOIN && !parts.iter().any(Tensor::is_empty) {
+        let mut gather = Gather::new("join", node.tensor).reading("src", first).reading("second", second);
+        gather.launch.param("axis", axis as u64);
+        return gather.carrying(|other| other != axis).lower(plan);
+    }
     let mut start = 0;
-    for part in [node.input(0), node.input(1)].iter().filter(|part| !part.is_empty()) {
+    for part in parts.iter().filter(|part| !part.is_empty()) {
         copy(plan, part, &node.tensor.slice(axis, start..start + part.shape[axis]))?;
         start += part.shape[axis];
     }

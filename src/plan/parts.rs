@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use crate::graph::{Graph, NodeRef};
 
-/// How far past the longest group that it finds a fusion rule may have looked: a norm and its weight.
-pub(super) const LOOKAHEAD: usize = 2;
+/// How far past the longest group that it finds a fusion rule may have looked: the nodes that scale experts.
+pub(super) const LOOKAHEAD: usize = 3;
 
 /// A node, or a fused group.
 #[derive(Clone, Debug)]

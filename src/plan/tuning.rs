@@ -30,6 +30,9 @@ pub const BYTE_WORK: u64 = 16;
 /// Copying this much takes about as long as one more dispatch.
 pub const BRIDGE_BYTES: u64 = 8 << 20;
 
+/// Up to this many values, one dispatch that joins two tensors value by value beats a quicker copy of each.
+pub const SMALL_JOIN: u64 = 256 << 10;
+
 /// Ops work in parts where a whole operand would need more scratch memory than this.
 pub const SCRATCH_BYTES: u64 = 96 << 20;
 

@@ -167,9 +167,9 @@ fn recurrent_layers_and_their_caches_equal_unfused() {
 fn head_norms_and_mixtures_inside_products_equal_unfused() {
     let adapter = adapter(Tier::Best);
     let (formats, cache) = ([format("q8_0"); 2], format("f16"));
-    for (tokens, biases) in [(1, false), (3, false), (2, true)] {
+    for (tokens, biases, scales) in [(1, false, true), (3, false, false), (2, true, true), (21, true, true)] {
         let random = Layer::random(&mut Rng::with_seed(0));
-        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases, ..random };
+        let layer = Layer { tokens, formats, cache, experts: 5, head_norms: true, biases, scales, ..random };
         let [actual, expected] = [true, false].map(|fused| run(&adapter, layer.build(), Reuse::AfterGroups, fused).0);
         assert_close(&actual, &expected, &layer);
     }

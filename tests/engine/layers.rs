@@ -24,7 +24,7 @@ pub struct Layer {
     pub rope_mode: i32,
     pub gate: &'static str,
     pub experts: u64,
-    /// Whether each dense matrix has a factor.
+    /// Whether each matrix, and each expert's, has a factor.
     pub scales: bool,
     /// Whether V has a norm over its heads too, with no weight.
     pub value_norm: bool,
@@ -109,8 +109,12 @@ impl Layer {
         let (depth, matrices) = (b.tensor(input).shape[0], if ids.is_some() { self.experts } else { 1 });
         let weights = b.leaf(Leaf::Weight((depth as f32).sqrt().recip()), format, [depth, rows, matrices, 1]);
         let mut sums = b.product(weights, input, ids);
-        if self.scales && ids.is_none() {
-            let scale = b.leaf(Leaf::Weight(2.0), F32, [1; 4]);
+        if self.scales {
+            let mut scale = b.leaf(Leaf::Weight(2.0), F32, [1, matrices, 1, 1]);
+            if let Some(ids) = ids {
+                let repeated = b.op_as("REPEAT", F32, [1, matrices, self.tokens, 1], &[scale]);
+                scale = b.op_as("GET_ROWS", F32, [1, EXPERTS_USED, self.tokens, 1], &[repeated, ids]);
+            }
             sums = b.op("MUL", &[sums, scale], &[]);
         }
         if !self.biases {

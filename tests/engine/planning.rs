@@ -50,8 +50,8 @@ fn a_quantised_cache_adds_its_writes_and_one_transform() {
 #[test]
 fn experts_are_routed_and_summed_on_the_device() {
     let layer = Layer { experts: 128, hidden: 768, ..Layer::llama_8b() };
-    for biases in [false, true] {
-        let kernels = kernels(Layer { biases, ..layer.clone() }.build(), &DISCRETE);
+    for (biases, scales) in [(false, false), (true, false), (false, true), (true, true)] {
+        let kernels = kernels(Layer { biases, scales, ..layer.clone() }.build(), &DISCRETE);
         assert_eq!(kernels, "matvec attention_vectors matvec matvec matvec matvec");
     }
     for (experts, hidden) in [(128, 768), (8, 14336)] {
@@ -63,10 +63,9 @@ fn experts_are_routed_and_summed_on_the_device() {
 #[test]
 fn a_delta_net_keeps_its_states_in_the_cache() {
     let layer = RecurrentLayer::qwen35_9b();
-    // The last four join the caches to the output.
-    let mixer = |layer: RecurrentLayer| {
-        kernels(layer.build(), &DISCRETE).strip_suffix(" copy copy copy copy").unwrap().to_owned()
-    };
+    // The last three join the caches to the output.
+    let mixer =
+        |layer: RecurrentLayer| kernels(layer.build(), &DISCRETE).strip_suffix(" gather copy copy").unwrap().to_owned();
     assert_eq!(mixer(layer.clone()), "matvec ssm_conv recurrence norm");
     let float_gates = RecurrentLayer { formats: [format("q4_K"), format("f32")], ..layer.clone() };
     assert_eq!(mixer(float_gates), "matvec ssm_conv matvec recurrence norm");

@@ -15,7 +15,7 @@ pub struct Addend {
 #[derive(Clone, Debug)]
 pub struct Segment {
     pub weights: Tensor,
-    /// A single factor for each matrix, which some formats come with.
+    /// For each matrix, a single factor or one for each expert. Some formats come with these.
     pub scales: [Option<Tensor>; 2],
     /// Both go to the sums of `weights`; or, with a gate, one to each matrix's.
     pub addends: [Option<Addend>; 2],
@@ -89,9 +89,10 @@ impl Segment {
 
     /// Adds what `shaders/product/epilogue.wgsl` reads.
     pub(super) fn add_epilogue(&self, launch: &mut Launch, index: usize) {
-        for (name, scale) in ["scale_a", "scale_b"].into_iter().zip(&self.scales) {
+        let names = [("scale_a", "scales_experts_a"), ("scale_b", "scales_experts_b")];
+        for ((name, by_expert), scale) in names.into_iter().zip(&self.scales) {
             if let Some(scale) = scale {
-                launch.reads_list((name, index), scale, Access::Values);
+                launch.reads_list((name, index), scale, Access::Values).option((by_expert, index), scale.len() > 1);
             }
         }
         let names = [("addend_a", "by_expert_a"), ("addend_b", "by_expert_b")];
