@@ -22,7 +22,9 @@ fn better_order(graph: &Graph, listed: &[NodeId]) -> Vec<NodeId> {
         return listed.to_vec();
     }
     let links = Links::of(&nodes, graph.nodes.len());
-    links.with_siblings_together(&links.with_states_late(&nodes)).into_iter().map(|node| node.id).collect()
+    // Hosts find their result as the graph's last node.
+    let (movable, last) = nodes.split_at(nodes.len().saturating_sub(1));
+    links.with_siblings_together(&links.with_states_late(movable)).iter().chain(last).map(|node| node.id).collect()
 }
 
 fn owners(node: NodeRef) -> impl Iterator<Item = NodeRef> {

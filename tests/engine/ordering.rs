@@ -54,7 +54,7 @@ fn a_new_order_computes_the_same_and_is_final() {
         let mut builder = random_graph(&mut rng);
         let (listed, graph) = (builder.listed(), &mut builder.graph);
         let order = reorder(graph, &listed);
-        assert_eq!(order.len(), listed.len());
+        assert_eq!((order.len(), order.last()), (listed.len(), listed.last()));
         for (position, &id) in order.iter().enumerate() {
             assert!(graph.node(id).all_sources().all(|source| !order[position..].contains(&source.id)));
         }
