@@ -40,7 +40,7 @@ class Shape:
     experts: int = 0
     # For Qwen3.5: the values of a recurrent layer fill the embedding, and each head of keys serves two.
     state_size: int = 0
-    attention_interval: int = 1
+    attention_interval: int = 4
     merged_qkv: bool = False
     has_tokenizer: bool = False
     sigma: float = 0.02
@@ -56,7 +56,7 @@ MODELS = {
     "llama-8b-q8_0": Shape("llama", "q8_0", 32, 4096, 14336, 32, 8, 128, 128256),
     "qwen2-7b-q4km": Shape("qwen2", "q4_K", 28, 3584, 18944, 28, 4, 128, 152064),
     "qwen3-4b-q4km": Shape("qwen3", "q4_K", 36, 2560, 9728, 32, 8, 128, 151936),
-    "qwen35-9b-q4km": Shape("qwen35", "q4_K", 32, 4096, 12288, 16, 4, 256, 248320, state_size=128, attention_interval=4),
+    "qwen35-9b-q4km": Shape("qwen35", "q4_K", 32, 4096, 12288, 16, 4, 256, 248320, state_size=128),
     "qwen3moe-30b-q4km": Shape("qwen3moe", "q4_K", 48, 2048, 768, 32, 4, 128, 151936, experts=128),
     "rwkv6qwen2-32b-q4km": Shape("rwkv6qwen2", "q4_K", 64, 5120, 27648, 0, 8, 128, 152064),
 }
@@ -162,7 +162,8 @@ def delta_net(shape: Shape, layer: int) -> Iterator[Tensor]:
 def mixer(shape: Shape, layer: int) -> Iterator[Tensor]:
     if shape.architecture == "rwkv6qwen2":
         return time_mix(shape)
-    return delta_net(shape, layer) if (layer + 1) % shape.attention_interval else attention(shape, layer)
+    is_recurrent = shape.state_size and (layer + 1) % shape.attention_interval
+    return delta_net(shape, layer) if is_recurrent else attention(shape, layer)
 
 
 def feed_forward(shape: Shape, layer: int) -> Iterator[Tensor]:
