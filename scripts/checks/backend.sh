@@ -91,7 +91,7 @@ full_device_checks() {
         check "all of test-backend-ops, $tier tier" in_tier $tier "$PYTHON" "$ROOT/tests/host/op_suite.py" \
             "$BIN/test-backend-ops" 24600
     done
-    check "gradients" "$PYTHON" "$ROOT/tests/host/grad_suite.py" "$BIN/test-backend-ops" 734
+    check "gradients" "$PYTHON" "$ROOT/tests/host/grad_suite.py" "$BIN/test-backend-ops" 897
     check "all of test-llama-archs" llama_archs 159
     check "test-opt" runs_on_device "$BIN/test-opt"
 }
