@@ -60,10 +60,11 @@ impl<'a, 'g> Growing<'a, 'g> {
             self.advance_to(sum);
         }
         let tip = self.tip;
-        let is_activation =
-            |node: NodeRef| Formula::of_map(node).is_some() && source_count(node.op) == 1 && node.source(0) == tip;
-        if let Some(activation) = self.cursor.take_if(is_activation) {
-            self.filter.chain = Formula::of_map(activation).map(|formula| Chain::of(formula, 1)).unwrap_or_default();
+        let is_unary = |node: NodeRef| source_count(node.op) == 1 && node.source(0) == tip;
+        if let Some(formula) = self.cursor.nodes.get(self.cursor.taken).copied().and_then(Formula::of_map)
+            && let Some(activation) = self.cursor.take_if(is_unary)
+        {
+            self.filter.chain = Chain::of(formula, 1);
             self.advance_to(activation);
         }
     }
