@@ -5,7 +5,7 @@ use wgpu::WriteOnly;
 
 use super::platform::on_threads;
 
-/// Starting a thread takes about as long as copying half of this.
+/// An estimate of the copying that repays starting a thread.
 const BYTES_PER_THREAD: usize = 1 << 20;
 const MOST_THREADS: usize = 4;
 /// Threads take this much at a time, so one that starts late holds up no other.

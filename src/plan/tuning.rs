@@ -30,7 +30,7 @@ pub const BYTE_WORK: u64 = 16;
 /// Copying this much takes about as long as one more dispatch.
 pub const BRIDGE_BYTES: u64 = 8 << 20;
 
-/// Up to this many values, one dispatch that joins two tensors value by value beats a quicker copy of each.
+/// An estimate: up to this many values, one dispatch that joins two tensors beats a quicker copy of each.
 pub const SMALL_JOIN: u64 = 256 << 10;
 
 /// Ops work in parts where a whole operand would need more scratch memory than this.
@@ -52,7 +52,8 @@ pub const CORES_PER_HEAD: u64 = 4;
 /// Until experts are chosen this often on average, grouping their columns saves too little reading.
 pub const MATVEC_EXPERT_COLUMNS: u64 = 2;
 
-/// Up to this many multiply-adds, a tile in registers is done before the input is converted for matrices.
+/// An estimate: up to this many multiply-adds, a tile in registers is done before the input is converted for matrices.
+/// It affects accuracy too, as registers do not round the input.
 pub const TINY_PRODUCT: u64 = 128 << 10;
 
 /// A tile of a product on cooperative matrices. Sizes count matrices.
