@@ -1,9 +1,21 @@
 // Each workgroup sums its share of `src`, or counts where it equals `other`, into one value of `dst`.
 // With the operation "max" it finds the largest finite magnitude.
 #from "lib/team.wgsl" import team_reduction
+#include "lib/math.wgsl"
 #set counts = operands.src.kind == "integer"
-alias Total = {{ "u32" if counts else "f32" }};
-{{ team_reduction("joined", "Total", threads, operation) }}
+#set compensates = operation == "sum" and not counts
+alias Total = {{ "u32" if counts else "vec2<f32>" if compensates else "f32" }};
+
+#if compensates
+// ggml's CPU backend sums in doubles. To match it, a total is a sum and what rounding has taken from it: Knuth's TwoSum.
+fn compensated_sum(a: Total, b: Total) -> Total {
+    let sum = rounded(a.x + b.x);
+    let taken = rounded(sum - a.x);
+    let lost = rounded(a.x - rounded(sum - taken)) + rounded(b.x - taken);
+    return vec2(sum, lost + (a.y + b.y));
+}
+#endif
+{{ team_reduction("joined", "Total", threads, "compensated_sum" if compensates else operation) }}
 
 // The values in a term.
 const WIDTH = {{ 1 if counts else 4 }}u;
@@ -19,7 +31,8 @@ fn term(index: vec4<u32>) -> Total {
     let magnitudes = bitcast<vec4<u32>>(values) & vec4(0x7fffffffu);
     return max_of(bitcast<vec4<f32>>(select(vec4(0u), magnitudes, magnitudes < vec4(0x7f800000u))));
 #else
-    return sum_of(values);
+    let pair = compensated_sum(vec2(values.x, 0.0), vec2(values.y, 0.0));
+    return compensated_sum(pair, compensated_sum(vec2(values.z, 0.0), vec2(values.w, 0.0)));
 #endif
 #endif
 }
@@ -33,9 +46,12 @@ fn run(group: u32, thread: u32) {
     total = joined(total, thread);
     if thread > 0 { return; }
 #if adds
-    total = joined_pair(total, bitcast<Total>(dst_word(group * 4)));
+    total = joined_pair(total, {{ "dst_word(group * 4)" if counts else "vec2(dst_get(group), 0.0)" if compensates else "dst_get(group)" }});
 #endif
-#if not counts
+#if compensates
+    // What an infinite sum lost is not a number.
+    dst_set(group, select(total.x, total.x + total.y, extractBits(bitcast<u32>(total.x), 23, 8) < 255));
+#elif not counts
     dst_set(group, total);
 #elif operands.dst.bytes == 4
     dst_set_word(group * 4, total);

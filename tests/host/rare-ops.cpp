@@ -96,12 +96,26 @@ void gradients() {
     });
 }
 
+void sums() {
+    for (const int64_t count : { 7, 1000, 4000 }) {
+        compare(text("SUM in which ", count, " large values cancel"), EXACT, [=](auto * c, auto & in) {
+            ggml_tensor * large = ggml_scale(c, in(count, 1), 1e7);
+            return ggml_sum(c, ggml_concat(c, ggml_concat(c, large, in(9, 1), 0), ggml_neg(c, large), 0));
+        });
+    }
+    run_case("SUM of an infinity", [] {
+        const Build build = [](auto * c, auto & in) { return ggml_sum(c, in.graph.input(Floats{ 1, -INFINITY, 2 }, 1)); };
+        EXPECT(compute(tested_device(), build) == Floats{ -INFINITY }, "the sum");
+    });
+}
+
 }  // namespace
 
 void run_cases(const std::vector<std::string> &) {
     vision_ops();
     convolutions();
     gradients();
+    sums();
     compare("ADD to quantised values", PRODUCT_ERROR_LIMIT,
             [](auto * c, auto & in) { return ggml_add(c, ggml_cast(c, in(64, 5), GGML_TYPE_Q8_0), in(64, 5)); });
 }
