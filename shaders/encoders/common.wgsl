@@ -1,6 +1,5 @@
 // What encoders share. Each defines `encode(at)`, which turns `block_values` into the block at that address.
 // They make the same choices as ggml's, and one bit of a sum can tip a choice. So arithmetic is kept to C's rounding.
-#include "lib/math.wgsl"
 
 var<private> block_values: array<f32, {{ dst.block }}>;
 // The number that is stored for each value, and from STEPS on those of the groups' scales.

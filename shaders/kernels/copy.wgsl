@@ -9,6 +9,7 @@
 #set dst = operands.dst
 
 #if method == "encode"
+#include "lib/math.wgsl"
 #include "encoders/common.wgsl"
 #include "encoders/" ~ encoder ~ ".wgsl"
 #endif

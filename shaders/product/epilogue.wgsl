@@ -1,6 +1,7 @@
 // Turns the sums of a task of segment {{ s }} into results: scales, addends, a gate or ops over heads, a chain, and the store.
 #set rotated = options["rope" ~ s]
 #set chained = options["steps" ~ (2 * s + 1)]
+#set block = operands["dst" ~ s].block
 {{ chain(2 * s, 2) if gated else "" }}
 {{ chain(2 * s + 1, 3) if chained else "" }}
 
@@ -62,6 +63,10 @@ fn extras{{ s }}(task: u32, site: Site) -> Extras {
     return extras;
 }
 
+#if block > 1
+fn starts_block{{ s }}(task: u32) -> bool { return 2 * task % {{ block }} == 0; }
+#endif
+
 #if by_heads
 // The whole workgroup must make the call. The task is number `rank` of its tasks, and one thread `holds` the sums.
 fn through_head{{ s }}(task: u32, sums: vec2<f32>, extras: Extras, rank: u32, holds: bool, thread: u32) -> vec2<f32> {
@@ -81,7 +86,13 @@ fn through_head{{ s }}(task: u32, sums: vec2<f32>, extras: Extras, rank: u32, ho
         hadamard_values[places.y] = values.y;
     }
     hadamard_runs({{ options["hadamard" ~ s] }}, thread);
-    values = vec2(hadamard_values[places.x], hadamard_values[places.y]) * inverseSqrt({{ options["hadamard" ~ s] }}.0);
+    let scale = inverseSqrt({{ options["hadamard" ~ s] }}.0);
+    values = vec2(hadamard_values[places.x], hadamard_values[places.y]) * scale;
+#if block > 1
+    if holds && starts_block{{ s }}(task) {
+        for (var i = 0u; i < {{ block }}; i++) { block_values[i] = rounded(hadamard_values[2 * rank + i] * scale); }
+    }
+#endif
 #endif
     return values;
 }
@@ -90,6 +101,10 @@ fn through_head{{ s }}(task: u32, sums: vec2<f32>, extras: Extras, rank: u32, ho
 // `values` have been through `adjusted`, and through their head.
 fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
     if !extras.stored { return; }
+#if block > 1
+    encoding_segment = {{ s }};
+    if starts_block{{ s }}(task) { encode((extras.dst_row + 2 * task / {{ block }}) * {{ operands["dst" ~ s].bytes }}); }
+#else
     let rows = task_rows{{ s }}(task);
 #if gated
     let results = vec2(chain{{ 2 * s }}(values.x, values.y)[0]);
@@ -118,4 +133,5 @@ fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
 #endif
     }
 #endfor
+#endif
 }

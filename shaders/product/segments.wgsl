@@ -13,6 +13,9 @@
 {{ team_reduction("head_sum", "f32", head_lanes) }}
 {{ hadamard("f32", 2 * group_tasks) }}
 #endif
+#if encoder|default(false)
+#include "product/encoding.wgsl"
+#endif
 #if "logits" in operands
 #include "lib/routing.wgsl"
 var<workgroup> chosen_expert: u32;

@@ -346,9 +346,8 @@ impl<'a, 'g> Growing<'a, 'g> {
         let (values, slots, cache) = (node.input(0), node.input(1), node.tensor);
         let flat = values.shape[1..] == self.product.columns && values.shape[2..] == [1, 1] && is_one_row(&slots);
         let outside = node.all_sources().skip(1).all(|source| self.is_outside(source));
-        if !flat || !outside || !cache.format.is_float() || !cache.has_contiguous_rows() {
-            return None;
-        }
-        Some(Segment { slots: Some(slots), dst: cache, ..self.take_source(node, 0)? })
+        let segment = self.take_source(node, 0).filter(|_| flat && outside && cache.has_contiguous_rows())?;
+        let fits = cache.format.is_float() || self.product.can_encode(&segment, cache.format);
+        fits.then_some(Segment { slots: Some(slots), dst: cache, ..segment })
     }
 }

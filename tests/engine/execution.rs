@@ -191,6 +191,20 @@ fn hadamard_transforms_equal_their_products() {
 }
 
 #[test]
+fn products_write_quantised_caches_as_copies_do() {
+    // With so few keys, the new ones count for much.
+    let llama = Layer { width: 256, hidden: 256, heads: 4, cache_heads: 2, keys: 3, ..Layer::llama_8b() };
+    let cases =
+        [(Tier::Best, "q4_0", 1), (Tier::Best, "q5_1", 3), (Tier::Baseline, "q4_1", 1), (Tier::Baseline, "q5_0", 2)];
+    for (tier, cache, tokens) in cases {
+        let (adapter, cache) = (adapter(tier), format(cache));
+        let layer = Layer { tokens, cache, formats: [F32; 2], rope_mode: 2, ..llama.clone() };
+        let [actual, expected] = [true, false].map(|fused| run(&adapter, layer.build(), Reuse::AfterGroups, fused).0);
+        assert_close(&actual, &expected, &layer);
+    }
+}
+
+#[test]
 fn a_graph_gives_the_same_after_a_similar_or_an_equal_one() {
     let (adapter, layer) = (adapter(Tier::Best), Layer::random(&mut Rng::with_seed(0)));
     let rescale: fn(&mut Graph) = |graph| {

@@ -42,9 +42,9 @@ fn a_long_context_or_norms_over_few_heads_add_one() {
 }
 
 #[test]
-fn a_quantised_cache_adds_its_writes_and_one_transform() {
+fn a_quantised_cache_adds_one_transform() {
     let layer = Layer { cache: format("q8_0"), ..Layer::llama_8b() };
-    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec copy copy attention_vectors hadamard matvec matvec matvec");
+    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors hadamard matvec matvec matvec");
 }
 
 #[test]

@@ -84,6 +84,8 @@ pub fn variants(caps: &Caps) -> HashSet<Key> {
         keys: 4096,
         ..Layer::llama_8b()
     }));
+    let caches = FORMATS.iter().filter(|format| format.encoder.is_some() && format.block == 32);
+    layers.extend(caches.map(|&cache| Layer { cache, ..Layer::llama_8b() }));
     let others = [other_ops(), RecurrentLayer::qwen35_9b().build()];
     let mut plan = Plan::new(caps);
     for (index, builder) in layers.iter().map(Layer::build).chain(others).enumerate() {

@@ -10,7 +10,7 @@ use super::rope::Rope;
 use super::routing::Routing;
 use super::rows::Norm;
 use crate::graph::format::{F32, I32};
-use crate::graph::{NodeRef, Scratch, Shape, Tensor};
+use crate::graph::{Format, NodeRef, Scratch, Shape, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
 pub use segment::{Addend, Segment};
@@ -135,6 +135,15 @@ impl Product {
         self.segments.iter().any(Segment::needs_heads)
     }
 
+    /// Whether a further segment can store blocks of `format`. One thread gathers each from the Hadamard transform's
+    /// workgroup memory, and a kernel has one encoder. Those of larger blocks are too long to carry.
+    pub fn can_encode(&self, segment: &Segment, format: &Format) -> bool {
+        let ends_mixed = segment.hadamard.is_some_and(|size| size >= format.block) && segment.chain.len() == 0;
+        let is_only_format =
+            self.segments.iter().all(|other| other.dst.format.is_float() || other.dst.format == format);
+        ends_mixed && is_only_format && format.encoder.is_some() && format.block == 32
+    }
+
     pub fn lower(&self, plan: &mut Plan) -> Planned {
         let tiling =
             (self.patches.is_some() || !vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
@@ -245,6 +254,10 @@ impl Product {
         }
         if let Some(rope) = &self.rope {
             rope.add_to(launch);
+        }
+        let mut encoders = self.segments.iter().map(|segment| segment.dst.format.encoder).enumerate();
+        if let Some((index, Some(encoder))) = encoders.find(|(_, encoder)| encoder.is_some()) {
+            launch.option("encoder", encoder).option("encoded_segment", index as u64);
         }
         // Partial sums lie along the last axis.
         if self.segments[0].dst.shape[3] > 1 {
