@@ -61,7 +61,7 @@ synthetic_models() {
     if [[ -z $FULL && $1 == best ]]; then
         models=("$SYNTHETIC_MODELS"/{llama-f16,llama-q4km,qwen3moe-f16,rwkv6qwen2-f16}.gguf)
     elif [[ -z $FULL ]]; then
-        models=("$SYNTHETIC_MODELS"/{qwen2-merged-qkv-q5km,qwen3moe-q4km}.gguf)
+        models=("$SYNTHETIC_MODELS"/{gemma3-q4km,qwen2-merged-qkv-q5km,qwen3moe-q4km}.gguf)
     fi
     in_tier "$1" "$BIN/test-wgpu-synthetic-models" "${models[@]}"
 }

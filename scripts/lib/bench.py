@@ -29,7 +29,7 @@ SUITES = {
     "headline": ["llama-8b-q4km"],
     "decode": ["llama-8b-q4km:tg128,tg64@16384,pp4,pp16", *(f"{m}:tg128" for m in OTHER_REFERENCE_MODELS)],
     "prompt": ["llama-8b-q4km:pp64,pp512,pp512@16384", *(f"{m}:pp512" for m in OTHER_REFERENCE_MODELS)],
-    "shapes": ["qwen2-7b-q4km", "qwen3-4b-q4km", "llama-3b-q5km"],
+    "shapes": ["gemma3-4b-q4km", "qwen2-7b-q4km", "qwen3-4b-q4km", "llama-3b-q5km"],
     "recurrent": ["qwen35-9b-q4km", "rwkv6qwen2-32b-q4km"],
     "users": ["llama-8b-q4km:users1,users8,users32"],
     "context": [f"llama-8b-q4km:tg64@{depth},pp512@{depth}" for depth in (4096, 20480, 40960)],

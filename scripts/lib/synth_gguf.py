@@ -24,6 +24,7 @@ POOL_BYTES = 32 << 20
 RWKV_MIX_RANK = 128
 RWKV_DECAY_RANK = 128
 FILTER_TAPS = 4
+LATER_NORMS = {"qwen35": ("post_attention",), "gemma3": ("post_attention", "ffn", "post_ffw")}
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class Shape:
 
 
 MODELS = {
+    "gemma3-4b-q4km": Shape("gemma3", "q4_K", 34, 2560, 10240, 8, 4, 256, 262208),
     "llama-1b-q4km": Shape("llama", "q4_K", 16, 2048, 8192, 32, 8, 64, 128256),
     "llama-1b-f16": Shape("llama", "f16", 16, 2048, 8192, 32, 8, 64, 128256),
     "llama-3b-q5km": Shape("llama", "q5_K", 28, 3072, 8192, 24, 8, 128, 128256),
@@ -125,7 +127,7 @@ def attention(shape: Shape, layer: int) -> Iterator[Tensor]:
         yield Tensor(f"attn_{part}.weight", (shape.embedding, width), weight_format)
         if shape.architecture == "qwen2":
             yield Tensor(f"attn_{part}.bias", (width,), "f32")
-    if shape.architecture.startswith("qwen3"):
+    if shape.architecture.startswith(("qwen3", "gemma3")):
         yield Tensor("attn_q_norm.weight", (shape.head_size,), "f32")
         yield Tensor("attn_k_norm.weight", (shape.head_size,), "f32")
     yield Tensor("attn_output.weight", (queries, shape.embedding), shape.format)
@@ -182,7 +184,7 @@ def tensors(shape: Shape) -> Iterator[Tensor]:
     yield Tensor("output_norm.weight", (shape.embedding,), "f32")
     yield Tensor("output.weight", table, "q6_K" if shape.format.startswith(("q4", "q5")) else shape.format)
     for layer in range(shape.layers):
-        parts = ("attn", "post_attention" if shape.architecture == "qwen35" else "ffn")
+        parts = ("attn", *LATER_NORMS.get(shape.architecture, ("ffn",)))
         norms = (Tensor(f"{part}_norm.weight", (shape.embedding,), "f32") for part in parts)
         for tensor in (*norms, *mixer(shape, layer), *feed_forward(shape, layer)):
             yield tensor._replace(name=f"blk.{layer}.{tensor.name}")

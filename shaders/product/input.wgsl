@@ -5,11 +5,12 @@
 const SHARE = {{ share }}u;
 
 alias Quads = array<vec4<f32>, SHARE>;
-struct Share { x: Quads, weight: Quads }
+struct Share { x: Quads, weight: Quads, gain: Quads, stream: Quads }
 
 fn load_share(row: u32, index: u32) -> Share {
     var share: Share;
-#for n, field, row in [("x", "x", "row"), ("norm_weight", "weight", "0")] if n in operands
+#set fields = [("x", "x", "row"), ("norm_weight", "weight", "0"), ("block_gain", "gain", "0"), ("stream", "stream", "row")]
+#for n, field, row in fields if n in operands
 #for i in range(share)
 #if form == "bytes"
     share.{{ field }}[{{ i }}] = {{ n }}_inner_quad({{ row }}, (index * SHARE + {{ i }}) * 4);

@@ -64,9 +64,9 @@ fn run(group: u32, thread: u32) {
     {{ "} else " if s else "" }}if group < p.end{{ s }} {
         run{{ s }}(group{{ " - p.end" ~ (s - 1) if s else "" }}, thread);
 #endfor
-#if "normed" in operands
+#if keeps_input|default(false)
     } else {
-        store_normed(thread);
+        store_input(thread);
 #endif
     }
 }

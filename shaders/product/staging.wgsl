@@ -24,7 +24,36 @@ fn input_quad(site: Site, column: u32, start: u32, quad: u32) -> vec4<f32> { ret
 #set crew = [stagers, 32]|min
 const CREW = {{ crew }}u;
 {{ team_reduction("crew_sum", "f32", crew) }}
-var<workgroup> crew_squares: array<f32, COLUMNS * STAGERS / CREW>;
+const CREWS = COLUMNS * STAGERS / CREW;
+var<workgroup> crew_squares: array<f32, {{ 2 if "stream" in operands else 1 }} * CREWS>;
+
+// Sums over the stagers of `wanted_column`. The whole workgroup must make the call, once for each `round`.
+fn column_squares(own: f32, thread: u32, wanted_column: u32, round: u32) -> f32 {
+    let column = thread / STAGERS;
+    if {{ "column < COLUMNS" if crew <= caps.subgroup else "true" }} {
+        let squares = crew_sum(own, thread);
+        if thread % CREW == 0 && column < COLUMNS { crew_squares[round * CREWS + thread / CREW] = squares; }
+    }
+    workgroupBarrier();
+    let first = round * CREWS + wanted_column * (STAGERS / CREW);
+    return {% for i in range(stagers // crew) %}{{ " + " if i }}crew_squares[first + {{ i }}]{% endfor %};
+}
+#endif
+
+#if "stream" in operands
+// `x` is a block's result, which has a norm of its own before it joins the residual stream.
+var<private> block_factor: f32;
+
+fn with_stream(x: vec4<f32>, gain: vec4<f32>, stream: vec4<f32>) -> vec4<f32> { return x * block_factor * gain + stream; }
+
+fn find_block_factor(site: Site, thread: u32, first: Share) {
+    let column = min(thread / STAGERS, COLUMNS - 1);
+    var squares = share_squares(first);
+    for (var index = thread % STAGERS + STAGERS; is_stager(thread) && index < share_count(); index += STAGERS) {
+        squares += share_squares(load_share(input_row(column_place(site, column)), index));
+    }
+    block_factor = inverseSqrt(column_squares(squares, thread, column, 1) / f32(p.depth) + p.block_epsilon);
+}
 #endif
 
 fn stage_share(column: u32, index: u32, share: Share) {
@@ -61,12 +90,18 @@ fn begin_staging(site: Site, thread: u32) -> Share {
 
 // Returns what the sums of `wanted_column` must be multiplied by.
 fn finish_staging(site: Site, thread: u32, first: Share, wanted_column: u32) -> f32 {
+#if "stream" in operands
+    find_block_factor(site, thread, first);
+#endif
     let column = thread / STAGERS;
     var squares = 0.0;
     if is_stager(thread) {
         var index = thread % STAGERS;
         var share = first;
         loop {
+#for i in range(share) if "stream" in operands
+            share.x[{{ i }}] = with_stream(share.x[{{ i }}], share.gain[{{ i }}], share.stream[{{ i }}]);
+#endfor
             stage_share(column, index, share);
             squares += share_squares(share);
             index += STAGERS;
@@ -75,27 +110,30 @@ fn finish_staging(site: Site, thread: u32, first: Share, wanted_column: u32) -> 
         }
     }
 #if "norm_weight" in operands
-    if {{ "column < COLUMNS" if crew <= caps.subgroup else "true" }} {
-        squares = crew_sum(squares, thread);
-        if thread % CREW == 0 && column < COLUMNS { crew_squares[thread / CREW] = squares; }
-    }
-    workgroupBarrier();
-    return norm_factor({% for i in range(stagers // crew) %}{{ " + " if i }}crew_squares[wanted_column * (STAGERS / CREW) + {{ i }}]{% endfor %});
+    return norm_factor(column_squares(squares, thread, wanted_column, 0));
 #else
     workgroupBarrier();
     return 1.0;
 #endif
 }
 
-#if "normed" in operands
-// One extra workgroup writes the norm's result, for the ops outside this product that read it.
-fn store_normed(thread: u32) {
+#if keeps_input
+// One extra workgroup writes the steps before the product, for the ops outside it that read them.
+fn store_input(thread: u32) {
     let site = Site(vec3(0u), vec2(0u));
     let index = vec4(0, thread / STAGERS, 0, 0);
     let factor = finish_staging(site, thread, begin_staging(site, thread), min(index.y, COLUMNS - 1));
     for (var at = thread % STAGERS * 4; at < p.depth && index.y < p.columns; at += STAGERS * 4) {
-        let values = x_quad(x_offset(index), at, p.depth) * factor * norm_weight_quad(0, at, p.depth);
-        normed_set_quad(normed_offset(index), at, p.depth, values);
+        var values = x_quad(x_offset(index), at, p.depth);
+#if "stream" in operands
+        values = with_stream(values, block_gain_quad(0, at, p.depth), stream_quad(x_offset(index), at, p.depth));
+#endif
+#if "summed" in operands
+        summed_set_quad(summed_offset(index), at, p.depth, values);
+#endif
+#if "normed" in operands
+        normed_set_quad(normed_offset(index), at, p.depth, values * factor * norm_weight_quad(0, at, p.depth));
+#endif
     }
 }
 #endif

@@ -11,6 +11,7 @@ mod expert_terms;
 mod filter;
 mod order;
 mod product;
+mod prologue;
 mod recurrence;
 mod routing;
 

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::expert_terms::{FACTOR_NODES, adds_expert_rows, expert_factors};
-use super::{Group, is_one_row, is_outside, is_private, partner, routing, shows};
+use super::prologue::{Prologue, norm_weight};
+use super::{Group, is_one_row, is_outside, is_private, routing};
 use crate::graph::format::F32;
 use crate::graph::{NodeId, NodeRef, Shape, Tensor};
 use crate::ops::formula::{Formula, Value, elementwise, gate_inputs};
-use crate::ops::product::{Addend, InputNorm, Product, Segment, hadamard};
+use crate::ops::product::{Addend, Product, Segment, hadamard};
 use crate::ops::rope::Rope;
 use crate::ops::routing::Routing;
 
@@ -18,6 +19,7 @@ pub const MAX_MATRICES: usize = 4;
 struct Growing<'a, 'g> {
     nodes: &'a [NodeRef<'g>],
     len: usize,
+    prologue: Option<Prologue<'a, 'g>>,
     product: Product,
     /// The first product, whose input and ids the others must share.
     first: NodeRef<'g>,
@@ -43,12 +45,6 @@ fn groups(start: Option<Growing>) -> Vec<Group> {
         growing.clone().grow(Growing::special).or_else(|| growing.clone().grow(Growing::chained))
     });
     steps.filter(|growing| growing.len > 1).map(Growing::into_group).collect()
-}
-
-/// The weight of an RMS norm and the multiplication that follows it at `index`.
-fn norm_weight(nodes: &[NodeRef], index: usize) -> Option<Tensor> {
-    let norm = *nodes.get(index).filter(|node| node.op == "RMS_NORM" && node.tensor.format == F32)?;
-    Some(partner(*nodes.get(index + 1)?, "MUL", norm, &nodes[..=index])?.tensor).filter(is_one_row)
 }
 
 fn is_product(node: &NodeRef) -> bool {
@@ -82,30 +78,21 @@ fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
 
 impl<'a, 'g> Growing<'a, 'g> {
     fn start(nodes: &'a [NodeRef<'g>]) -> Option<Self> {
-        let weight = norm_weight(nodes, 0);
-        let before = if weight.is_some() { 2 } else { 0 };
+        let prologue = Prologue::at_start(nodes);
+        let before = prologue.as_ref().map_or(0, Prologue::len);
         let first = nodes.get(before).copied().filter(is_product)?;
         let mut product = Product::of(first).ok()?;
         let mut elided = Vec::new();
-        if let Some(weight) = weight {
-            let (source, normed) = (nodes[0].input(0), first.source(1));
-            let others_outside = first.all_sources().filter(|&source| !is_outside(source, &nodes[..2])).count() == 1;
-            if !others_outside || !shows(normed, nodes[1]) || normed.tensor.shape[0] != source.shape[0] {
-                return None;
-            }
-            let reshaped = source.is_contiguous().then(|| source.reshaped(normed.tensor.shape));
-            product.input = reshaped.or((source.shape == normed.tensor.shape).then_some(source))?;
-            product.norm = Some(InputNorm { epsilon: nodes[0].float_param(0), weight, kept: Some(normed.tensor) });
-            elided.push(nodes[0].id);
+        if let Some(prologue) = &prologue {
+            product.input = prologue.input_of(first)?;
+            elided.extend(prologue.elided());
         }
-        Some(Self { nodes, len: before + 1, product, first, matrices: 1, tips: vec![first], elided })
+        Some(Self { nodes, len: before + 1, prologue, product, first, matrices: 1, tips: vec![first], elided })
     }
 
-    fn into_group(mut self) -> Group {
-        if let Some(norm) = self.product.norm.as_mut().filter(|_| is_private(self.nodes[1], &self.nodes[..self.len])) {
-            norm.kept = None;
-        }
-        let product = self.product;
+    fn into_group(self) -> Group {
+        let mut product = self.product;
+        product.norm = self.prologue.map(|prologue| prologue.within(&self.nodes[..self.len]));
         Group::new(self.len, self.elided, move |plan| product.lower(plan))
     }
 

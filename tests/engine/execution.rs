@@ -176,6 +176,21 @@ fn head_norms_and_mixtures_inside_products_equal_unfused() {
 }
 
 #[test]
+fn result_norms_inside_products_equal_unfused() {
+    let llama = Layer { hidden: 256, heads: 4, cache_heads: 2, result_norms: true, ..Layer::llama_8b() };
+    // The widest takes each stager several turns.
+    let cases = [(Tier::Best, "q4_K", 512, 1, 0), (Tier::Best, "f32", 300, 3, 5), (Tier::Baseline, "q8_0", 5120, 1, 0)];
+    for (tier, weights, width, tokens, experts) in cases {
+        let (adapter, layer) =
+            (adapter(tier), Layer { formats: [format(weights); 2], width, tokens, experts, ..llama.clone() });
+        let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
+        for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
+            assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);
+        }
+    }
+}
+
+#[test]
 fn hadamard_transforms_equal_their_products() {
     let adapter = adapter(Tier::Best);
     let llama = Layer { width: 256, hidden: 256, heads: 4, cache_heads: 2, keys: 4, ..Layer::llama_8b() };

@@ -28,6 +28,8 @@ pub struct Layer {
     pub scales: bool,
     /// Whether V has a norm over its heads too, with no weight.
     pub value_norm: bool,
+    /// Whether each block's result has a norm before it joins the stream.
+    pub result_norms: bool,
 }
 
 const EXPERTS_USED: u64 = 3;
@@ -56,6 +58,7 @@ impl Layer {
             experts: 0,
             scales: false,
             value_norm: false,
+            result_norms: false,
         }
     }
 
@@ -81,6 +84,7 @@ impl Layer {
             experts: rng.choice([0, 0, 5]).unwrap(),
             scales: rng.bool(),
             value_norm: rng.u8(..4) == 0,
+            result_norms: rng.u8(..4) == 0,
         }
     }
 
@@ -90,9 +94,11 @@ impl Layer {
         let normed = b.norm(input);
         let attended = self.attention(&mut b, normed);
         let projected = self.linear(&mut b, self.formats[0], self.width, attended, None);
+        let projected = if self.result_norms { b.norm(projected) } else { projected };
         let middle = b.op("ADD", &[projected, input], &[]);
         let normed = b.norm(middle);
         let fed = if self.experts > 0 { self.mixture(&mut b, normed) } else { self.feed_forward(&mut b, normed, None) };
+        let fed = if self.result_norms { b.norm(fed) } else { fed };
         let output = b.op("ADD", &[fed, middle], &[]);
         b.output(output);
         b

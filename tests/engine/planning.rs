@@ -42,6 +42,12 @@ fn a_long_context_or_norms_over_few_heads_add_one() {
 }
 
 #[test]
+fn the_norm_of_a_blocks_result_joins_the_next_product() {
+    let layer = Layer { result_norms: true, ..Layer::llama_8b() };
+    assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors matvec matvec matvec norm");
+}
+
+#[test]
 fn a_quantised_cache_adds_one_transform() {
     let layer = Layer { cache: format("q8_0"), ..Layer::llama_8b() };
     assert_eq!(kernels(layer.build(), &DISCRETE), "matvec attention_vectors hadamard matvec matvec matvec");

@@ -84,6 +84,7 @@ pub fn variants(caps: &Caps) -> HashSet<Key> {
         keys: 4096,
         ..Layer::llama_8b()
     }));
+    layers.extend([1, 3].map(|tokens| Layer { tokens, result_norms: true, ..Layer::llama_8b() }));
     let caches = FORMATS.iter().filter(|format| format.encoder.is_some() && format.block == 32);
     layers.extend(caches.map(|&cache| Layer { cache, ..Layer::llama_8b() }));
     let others = [other_ops(), RecurrentLayer::qwen35_9b().build()];

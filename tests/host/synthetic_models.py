@@ -23,6 +23,7 @@ LLAMA = Shape(
 EXPERTS = replace(LLAMA, architecture="qwen3moe", feed_forward=256)
 
 SHAPES = {
+    "gemma3-q4km": replace(LLAMA, architecture="gemma3"),
     "llama-f16": replace(LLAMA, format="f16"),
     "llama-q4km": LLAMA,
     "llama-q4_0": replace(LLAMA, format="q4_0", heads=2, head_size=128),

@@ -22,6 +22,18 @@ pub struct InputNorm {
     pub weight: Tensor,
     /// Where the result goes, if other ops read it too.
     pub kept: Option<Tensor>,
+    pub residual: Option<Residual>,
+}
+
+/// What comes before an [`InputNorm`] in a model that norms each block's result: that norm, and a sum with the stream.
+#[derive(Clone, Debug)]
+pub struct Residual {
+    pub epsilon: f32,
+    pub weight: Tensor,
+    /// Laid out like the input.
+    pub stream: Tensor,
+    /// Where the sum goes, if other ops read it too.
+    pub kept: Option<Tensor>,
 }
 
 /// Weights whose rows are the patches of images, and so overlap. They come in units of eight values.
@@ -117,6 +129,10 @@ impl Product {
         rows * self.depth() * self.columns.iter().product::<u64>()
     }
 
+    fn residual(&self) -> Option<&Residual> {
+        self.norm.as_ref()?.residual.as_ref()
+    }
+
     fn experts(&self) -> u64 {
         self.segments[0].weights.shape[2]
     }
@@ -149,6 +165,7 @@ impl Product {
             (self.patches.is_some() || !vector::suits(self, plan.caps)).then(|| tiled::Tiling::choose(self, plan.caps));
         require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
         require(self.routing.is_none() || (tiling.is_none() && !self.needs_heads()), "the ids must be stored first")?;
+        require(tiling.is_none() || self.residual().is_none(), "a prepared input takes no residual")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
         let multiply = |product: &Self, plan: &mut Plan| match &tiling {
             Some(tiling) => tiling.lower(product, plan),
@@ -223,6 +240,10 @@ impl Product {
         launch.reads("x", &self.input, Access::Quads);
         if let Some(norm) = &self.norm {
             launch.reads_list("norm_weight", &norm.weight, Access::Quads).param("epsilon", norm.epsilon);
+        }
+        if let Some(residual) = self.residual() {
+            launch.reads_list("block_gain", &residual.weight, Access::Quads).param("block_epsilon", residual.epsilon);
+            launch.reads_list("stream", &residual.stream, Access::Quads);
         }
     }
 

@@ -89,19 +89,22 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
 
     let room = product.depth().div_ceil(PIECE).next_multiple_of(PIECE_BUCKET);
     let for_heads = head_team.map_or(0, |lanes| 4 * threads / caps.subgroup + 8 * threads / lanes);
-    let for_sums = 12 * threads / caps.subgroup + 64 + for_heads;
+    let for_sums = 12 * threads / caps.subgroup + 64 + for_heads + product.residual().map_or(0, |_| threads / 8);
     let for_routing = product.routing.as_ref().map_or(0, |routing| routing.shared_bytes(threads, caps.subgroup));
     let can_stage =
         |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums + for_routing <= caps.shared_bytes;
     let columns = if product.ids.is_some() { slots } else { block_columns(all_columns, can_stage) };
     let (blocks, staged) = (all_columns.div_ceil(columns) * batches * outer, can_stage(columns));
-    let kept = product.norm.as_ref().and_then(|norm| norm.kept);
-    let takes_norm = if kept.is_some() { staged && blocks == 1 } else { staged || as_bytes };
+    let normed = product.norm.as_ref().and_then(|norm| norm.kept);
+    let summed = product.residual().and_then(|residual| residual.kept);
+    let (keeps_input, stages_all) = (normed.or(summed).is_some(), staged && blocks == 1);
+    require(stages_all || product.residual().is_none(), "a residual needs the whole input in workgroup memory")?;
+    let takes_norm = if keeps_input { stages_all } else { staged || as_bytes };
     if product.norm.is_some() && !takes_norm {
         return lower(&product.after_norm(plan)?, plan);
     }
 
-    let all_groups = caps.cores * tuning::MATVEC_THREADS / threads - u64::from(kept.is_some());
+    let all_groups = caps.cores * tuning::MATVEC_THREADS / threads - u64::from(keeps_input);
     let lanes = head_team.unwrap_or_else(|| team_size(product, caps, blocks * slots, most_lanes, all_groups * threads));
     let mut launch = product.launch("matvec", threads);
     launch.option("form", if as_bytes { "bytes" } else { "floats" }).option("run_quads", 4);
@@ -146,8 +149,11 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     for (index, spread) in spreads.into_iter().enumerate() {
         launch.param(("spread", index), spread);
     }
-    if let Some(kept) = &kept {
-        launch.groups(launch.groups + 1).writes("normed", kept, Access::Quads);
+    launch.groups(launch.groups + u64::from(keeps_input)).option("keeps_input", keeps_input);
+    for (name, kept) in [("normed", normed), ("summed", summed)] {
+        if let Some(kept) = &kept {
+            launch.writes(name, kept, Access::Quads);
+        }
     }
     if let Some(routing) = &product.routing {
         require(staged, "a prepared input needs the ids first")?;
