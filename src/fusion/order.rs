@@ -6,6 +6,7 @@
 use super::product::{MAX_MATRICES, multiplies_alike};
 use crate::graph::{Graph, NodeId, NodeRef, Storage, is_view};
 use crate::ops::formula::elementwise_ops;
+use crate::ops::recurrent::Recurrence;
 
 /// Returns `listed`, all the nodes that the host lists, in the graph's new order.
 pub fn reorder(graph: &mut Graph, listed: &[NodeId]) -> Vec<NodeId> {
@@ -51,8 +52,7 @@ fn may_end_a_product(node: NodeRef) -> bool {
 fn state_gather(node: NodeRef) -> Option<NodeRef> {
     let states = match node.op {
         "CONCAT" if node.params[0] == 0 => node.source(0),
-        "GATED_DELTA_NET" | "GATED_LINEAR_ATTN" | "RWKV_WKV6" | "RWKV_WKV7" => node.all_sources().last()?,
-        _ => return None,
+        _ => Recurrence::picked_states(node)?,
     };
     Some(states.producer()).filter(|gather| gather.op == "GET_ROWS" && gather.source(0).memory_owner().op == "NONE")
 }

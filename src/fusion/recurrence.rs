@@ -13,7 +13,7 @@ fn with_copy(nodes: &[NodeRef]) -> Option<Group> {
     let mut recurrence = Recurrence::of(node).ok()?;
     let (states, source, cache) = (recurrence.states(), copy.input(0), copy.tensor);
     if gather.is_some() {
-        recurrence.start_from(cursor.table_behind(node.all_sources().last()?, states.shape[2])?)?;
+        recurrence.start_from(cursor.table_behind(Recurrence::picked_states(node)?, states.shape[2])?);
     }
     let copies_all = copy.source(0).producer() == node && source.flattens_like(&states);
     (copies_all && states.shape[3] == 1 && cache.format == F32 && cache.is_contiguous()).then(|| {

@@ -60,9 +60,14 @@ impl Recurrence {
         }
     }
 
-    /// `None` if the op picks its states itself.
-    pub fn start_from(&mut self, states: States) -> Option<()> {
-        self.initial.ids.is_none().then(|| self.initial = states)
+    /// The source that holds the first states, for the recurrences that are given them ready picked.
+    pub fn picked_states(node: NodeRef) -> Option<NodeRef> {
+        let is_given_them = matches!(node.op, "GATED_DELTA_NET" | "GATED_LINEAR_ATTN" | "RWKV_WKV6" | "RWKV_WKV7");
+        node.all_sources().last().filter(|_| is_given_them)
+    }
+
+    pub fn start_from(&mut self, states: States) {
+        self.initial = states;
     }
 
     /// Whether a row of a state holds one key's values, and not one value's keys.
