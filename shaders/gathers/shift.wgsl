@@ -5,7 +5,7 @@ fn value(at: vec4<u32>) -> f32 {
 #if edges == "wrapped"
     // The shift is within one period here, so only a result longer than src needs the division.
     index += select(vec4(0), size, index < vec4(0));
-    if any(index >= size) { index %= size; }
+    if any(index >= size) { index = vec4<i32>(vec4<u32>(index) % p.src_shape); }
 #elif edges == "mirrored"
     index = size - 1 - abs(size - 1 - abs(index));
 #endif

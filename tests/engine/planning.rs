@@ -98,6 +98,15 @@ fn a_tiny_product_of_floats_keeps_its_input_in_f32() {
 }
 
 #[test]
+fn a_batch_too_wide_to_stage_meets_float_weights_on_matrices() {
+    let layer = |tokens, name| Layer { tokens, formats: [format(name); 2], ..Layer::llama_8b() }.build();
+    assert!(!kernels(layer(5, "f16"), &DISCRETE).contains("matvec"));
+    for (tokens, name) in [(4, "f16"), (8, "q8_0"), (8, "f32")] {
+        assert!(!kernels(layer(tokens, name), &DISCRETE).contains("matmat"), "{tokens} tokens on {name}");
+    }
+}
+
+#[test]
 fn a_small_batch_takes_no_more_dispatches_than_one_token() {
     for tokens in 2..=4 {
         let layer = Layer { tokens, ..Layer::llama_8b() };

@@ -40,16 +40,20 @@ fn is_tiny(product: &Product) -> bool {
     product.multiply_adds() <= tuning::TINY_PRODUCT && !product.matrices().any(|matrix| matrix.format.is_quant())
 }
 
+/// The side of the cooperative matrices that its tiles would use.
+pub fn matrix_side(product: &Product, caps: &Caps) -> Option<u64> {
+    // A model's weights are far inside f16's range; other bf16 values need not be.
+    let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
+    let may_round = product.input_bits <= 16 && product.matrices().all(fits_halves);
+    caps.matrix.filter(|_| may_round && !is_tiny(product))
+}
+
 impl Tiling {
     pub fn choose(product: &Product, caps: &Caps) -> Self {
         let [columns, tokens, outer] = product.columns;
         // Experts are chosen unevenly, so their tiles get room for more than the mean.
         let columns = if product.ids.is_some() { columns * tokens * 3 / 2 / product.experts() } else { columns };
-        // A model's weights are far inside f16's range; other bf16 values need not be.
-        let fits_halves = |matrix: &Tensor| matrix.format != F32 && (matrix.format != BF16 || matrix.is_weight);
-        let may_round = product.input_bits <= 16 && product.matrices().all(fits_halves);
-        let on_matrices = caps.matrix.filter(|_| may_round && !is_tiny(product));
-        let mut tiling = on_matrices
+        let mut tiling = matrix_side(product, caps)
             .and_then(|side| Self::on_matrices(product, columns, side, caps))
             .unwrap_or_else(|| Self::in_registers(product, columns, caps));
         if product.ids.is_none() && outer == 1 {

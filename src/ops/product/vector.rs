@@ -1,6 +1,6 @@
 //! Products with few columns: `shaders/kernels/matvec.wgsl`.
 
-use super::{Product, Segment};
+use super::{Product, Segment, tiled};
 use crate::caps::Caps;
 use crate::graph::format::{F32, I32};
 use crate::graph::{Scratch, Tensor};
@@ -16,8 +16,17 @@ const LEAST_LANES: u64 = 8;
 pub fn suits(product: &Product, caps: &Caps) -> bool {
     match product.ids {
         Some(_) => product.has_few_tokens_per_expert(),
+        None if streams_floats(product, caps) && tiled::matrix_side(product, caps).is_some() => false,
         None => product.columns[0] <= tuning::MATVEC_COLUMNS[usize::from(caps.matrix.is_none())],
     }
+}
+
+/// Whether it would read a model's float weights twice, with the input in device memory too. That takes three times as
+/// long as reading them once.
+fn streams_floats(product: &Product, caps: &Caps) -> bool {
+    let staged_bytes = product.columns[0].div_ceil(tuning::MATVEC_READINGS) * F32.row_bytes(product.depth());
+    let has_floats = product.matrices().any(|matrix| matrix.is_weight && matrix.format.is_float());
+    has_floats && product.columns[0] > tuning::MATVEC_BLOCK && staged_bytes >= caps.shared_bytes
 }
 
 /// The values that a lane loads at a time.
