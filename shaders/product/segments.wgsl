@@ -62,6 +62,9 @@ fn weight_rows{{ s }}(task: u32, site: Site) -> vec2<u32> {
 fn run(group: u32, thread: u32) {
 #for s in range(segments)
     {{ "} else " if s else "" }}if group < p.end{{ s }} {
+#if several_inputs|default(false)
+        input_start = p.input_start{{ s }};
+#endif
         run{{ s }}(group{{ " - p.end" ~ (s - 1) if s else "" }}, thread);
 #endfor
 #if keeps_input|default(false)

@@ -26,7 +26,11 @@ fn is_ours(site: Site) -> bool {
 }
 
 #if "x" in operands
+#if several_inputs
+// Where in `x` the input of this workgroup's segment starts.
+var<private> input_start: u32;
+#endif
 fn input_row(place: vec3<u32>) -> u32 {
-    return x_offset(vec4(0, place.x{{ " % p.input_slots" if routed else "" }}, place.yz));
+    return {{ "input_start + " if several_inputs }}x_offset(vec4(0, place.x{{ " % p.input_slots" if routed else "" }}, place.yz));
 }
 #endif

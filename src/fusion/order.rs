@@ -32,8 +32,9 @@ fn owners(node: NodeRef) -> impl Iterator<Item = NodeRef> {
     node.all_sources().chain([node]).map(NodeRef::memory_owner)
 }
 
-fn is_elementwise(node: NodeRef) -> bool {
-    elementwise_ops().any(|op| op == node.op)
+/// Whether it is a view, or makes each value from those at one place.
+fn keeps_places(node: NodeRef) -> bool {
+    is_view(node.op) || node.op == "REPEAT" || elementwise_ops().any(|op| op == node.op)
 }
 
 fn has_weights(node: NodeRef) -> bool {
@@ -42,9 +43,8 @@ fn has_weights(node: NodeRef) -> bool {
 
 /// Whether a product can take it in, if the shapes allow.
 fn may_end_a_product(node: NodeRef) -> bool {
-    is_view(node.op)
+    keeps_places(node)
         || matches!(node.op, "RMS_NORM" | "ROPE" | "SET_ROWS")
-        || is_elementwise(node)
         || (node.op == "MUL_MAT" && !node.input(0).is_weight)
 }
 
@@ -101,7 +101,7 @@ impl<'g> Links<'g> {
         order.into_iter().chain(held.into_iter().map(|(_, node)| node)).collect()
     }
 
-    /// Brings the products of one input up behind the first of them, unless only epilogues lie between.
+    /// Brings the products of one input, or of its parts, up behind the first of them, unless only epilogues lie between.
     fn with_siblings_together(&self, nodes: &[NodeRef<'g>]) -> Vec<NodeRef<'g>> {
         let (mut waits, mut is_sibling) = (vec![false; self.readers.len()], vec![false; self.readers.len()]);
         nodes.iter().for_each(|node| waits[node.id] = true);
@@ -115,33 +115,54 @@ impl<'g> Links<'g> {
                 continue;
             }
             let joins = |other: &NodeRef| {
-                let is_alike =
-                    || other.source(1) == node.source(1) && multiplies_alike(&other.input(0), &node.input(0));
-                waits[other.id] && !is_sibling[other.id] && has_weights(*other) && is_alike()
+                let is_free = waits[other.id] && !is_sibling[other.id] && self.can_move(*other);
+                is_free && multiplies_alike(&other.input(0), &node.input(0))
             };
-            let mut far: Vec<_> =
-                self.readers[node.source(1).id].iter().copied().filter(joins).take(MAX_MATRICES - 1).collect();
+            let mut far: Vec<_> = self.products_beside(node).filter(joins).take(MAX_MATRICES - 1).collect();
             far.iter().for_each(|sibling| is_sibling[sibling.id] = true);
             for &next in nodes[position + 1..].iter().filter(|next| waits[next.id]) {
                 if far.is_empty() || (far.extract_if(.., |far| *far == next).count() == 0 && !may_end_a_product(next)) {
                     break;
                 }
             }
-            far.into_iter().for_each(|sibling| self.bring_up(sibling, &mut waits, &mut order));
+            // A batch cannot join the products of different parts, so each keeps its own epilogue next to it.
+            if far.iter().any(|sibling| sibling.source(1) != node.source(1)) {
+                self.bring_up_readers(node, &mut waits, &mut order);
+            }
+            for sibling in far {
+                [sibling.source(1), sibling].into_iter().for_each(|node| self.bring_up(node, &mut waits, &mut order));
+            }
         }
         order
+    }
+
+    /// The products of weights with the input of `product`, or with any part of the tensor that this is a part of.
+    fn products_beside(&self, product: NodeRef<'g>) -> impl Iterator<Item = NodeRef<'g>> {
+        let input = product.source(1);
+        let parts = if input.op == "VIEW" { &self.readers[input.source(0).id][..] } else { &[] };
+        let others = parts.iter().copied().filter(move |&part| part.op == "VIEW" && part != input);
+        std::iter::once(input).chain(others).flat_map(|input| {
+            self.readers[input.id].iter().copied().filter(move |&other| has_weights(other) && other.source(1) == input)
+        })
+    }
+
+    fn can_move(&self, node: NodeRef) -> bool {
+        !owners(node).any(|owner| self.is_rewritten[owner.id] || self.table[owner.id].is_some())
     }
 
     /// Appends `node` if nothing that `waits` has a bearing on it, and then the elementwise ops that follow from it.
     fn bring_up(&self, node: NodeRef<'g>, waits: &mut [bool], order: &mut Vec<NodeRef<'g>>) {
         let is_ready = waits[node.id] && !node.all_sources().any(|source| waits[source.id]);
-        if is_ready && !owners(node).any(|owner| self.is_rewritten[owner.id] || self.table[owner.id].is_some()) {
+        if is_ready && self.can_move(node) {
             waits[node.id] = false;
             order.push(node);
-            for &reader in self.readers[node.id].iter().filter(|reader| is_view(reader.op) || is_elementwise(**reader))
-            {
-                self.bring_up(reader, waits, order);
-            }
+            self.bring_up_readers(node, waits, order);
+        }
+    }
+
+    fn bring_up_readers(&self, node: NodeRef<'g>, waits: &mut [bool], order: &mut Vec<NodeRef<'g>>) {
+        for &reader in self.readers[node.id].iter().filter(|reader| keeps_places(**reader)) {
+            self.bring_up(reader, waits, order);
         }
     }
 }

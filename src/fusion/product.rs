@@ -1,4 +1,4 @@
-//! Products that share an input, with the norm before them and the ops that follow each.
+//! Products that share an input, or read parts of one tensor, with the norm before them and the ops that follow each.
 
 use std::ops::Range;
 
@@ -69,7 +69,7 @@ fn takes_head_ops(segment: &Segment) -> bool {
 
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
     let mut part = Segment::plain(segment.weights.slice(1, rows.clone()), segment.dst.slice(0, rows.clone()));
-    part.scales = segment.scales;
+    (part.input_shift, part.scales) = (segment.input_shift, segment.scales);
     part.addends = segment
         .addends
         .map(|addend| addend.map(|addend| Addend { tensor: addend.tensor.slice(0, rows.clone()), ..addend }));
@@ -190,12 +190,19 @@ impl<'a, 'g> Growing<'a, 'g> {
     fn sibling(&mut self, node: NodeRef) -> Option<Segment> {
         let mut other = Product::of(node).ok()?;
         let weights = node.input(0);
-        let same_sources = node.op == self.first.op && node.sources[1..] == self.first.sources[1..];
-        let independent = self.is_outside(node.source(0));
+        let same_sources = node.sources[1..] == self.first.sources[1..];
+        let input_shift = if same_sources { 0 } else { self.shift_to(node.source(1))? };
+        let independent = node.op == self.first.op && self.is_outside(node.source(0));
         self.matrices += 1;
         self.product.input_bits = self.product.input_bits.max(other.input_bits);
         let fits = multiplies_alike(&weights, &self.first.input(0)) && self.matrices <= MAX_MATRICES;
-        other.segments.pop().filter(|_| same_sources && independent && fits)
+        Some(Segment { input_shift, ..other.segments.pop().filter(|_| independent && fits)? })
+    }
+
+    /// RWKV's products each read a part of one tensor.
+    fn shift_to(&self, input: NodeRef) -> Option<i64> {
+        let is_part = input.memory_owner() == self.first.source(1).memory_owner() && self.is_outside(input);
+        self.product.shift_to(&input.tensor).filter(|_| is_part && self.prologue.is_none())
     }
 
     fn scale(&mut self, node: NodeRef<'g>) -> Option<Segment> {
@@ -248,7 +255,8 @@ impl<'a, 'g> Growing<'a, 'g> {
         let [first, second] = gate_inputs(node).map(|(source, view)| self.take(source, &view));
         let (mut first, second) = (first?, second?);
         let simple = |segment: &Segment| is_linear(segment) && segment.addends[1].is_none();
-        let alike = (first.weights.format, first.weights.shape) == (second.weights.format, second.weights.shape);
+        let kind = |segment: &Segment| (segment.weights.format, segment.weights.shape, segment.input_shift);
+        let alike = kind(&first) == kind(&second);
         let only_gate = self.product.segments.iter().all(|segment| segment.gate.is_none());
         let fits = simple(&first) && simple(&second) && alike && only_gate;
         first.scales[1] = second.scales[0];

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::builder::{Builder, Leaf, Reuse, bits, format};
 use crate::layers::Layer;
+use crate::parted_input::PartedInput;
 use crate::recurrent_layer::RecurrentLayer;
 
 /// Inputs are rounded to 8 or 11 bits, and other rounding upstream flips some of those.
@@ -155,6 +156,20 @@ fn recurrent_layers_and_their_caches_equal_unfused() {
         let adapter = adapter(tier);
         for seed in seeds {
             let layer = RecurrentLayer::random(&mut Rng::with_seed(seed));
+            let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
+            for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
+                assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);
+            }
+        }
+    }
+}
+
+#[test]
+fn products_of_one_tensors_parts_equal_unfused() {
+    for (tier, seeds) in [(Tier::Best, 0..8), (Tier::Baseline, 8..12)] {
+        let adapter = adapter(tier);
+        for seed in seeds {
+            let layer = PartedInput::random(&mut Rng::with_seed(seed));
             let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
             for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
                 assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);

@@ -10,6 +10,7 @@ mod layers;
 mod layouts;
 mod limits;
 mod ordering;
+mod parted_input;
 mod planning;
 mod recurrent_layer;
 mod shaders;

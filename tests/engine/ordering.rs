@@ -22,7 +22,7 @@ fn random_graph(rng: &mut Rng) -> Builder {
         let [x, y] = [3, values.len()].map(|most| *rng.choice(&values[..most.min(values.len())]).unwrap());
         let (matrix, table) = (rng.choice(weights).unwrap(), rng.choice(tables).unwrap());
         let (last, target) = (values[values.len() - 1], rng.choice([y, y, table, table, matrix, ids]).unwrap());
-        values.push(match rng.u8(..12) {
+        values.push(match rng.u8(..14) {
             0..3 => b.product(matrix, x, None),
             3 => b.op("SILU", &[last], &[]),
             4 => b.op("ADD", &[last, y], &[]),
@@ -31,6 +31,10 @@ fn random_graph(rng: &mut Rng) -> Builder {
             7 => b.in_place("CPY", target, &[last, target]),
             8 | 9 => b.op("GET_ROWS", &[table, ids], &[]),
             10 => b.op("CONCAT", &[y, last], &[]),
+            11 | 12 => {
+                let part = b.view(x, |whole| whole);
+                b.product(matrix, part, None)
+            }
             _ => b.op("GATED_DELTA_NET", &[last, y], &[]),
         });
     }

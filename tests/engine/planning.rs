@@ -10,6 +10,7 @@ use ggml_wgpu::plan::{ALIGNMENT, Earlier, Plan};
 use crate::builder::{Builder, Leaf, Reuse, format};
 use crate::devices::{self, DISCRETE};
 use crate::layers::Layer;
+use crate::parted_input::PartedInput;
 use crate::recurrent_layer::RecurrentLayer;
 
 fn kernels(builder: Builder, caps: &Caps) -> String {
@@ -76,6 +77,12 @@ fn a_delta_net_keeps_its_states_in_the_cache() {
     let float_gates = RecurrentLayer { formats: [format("q4_K"), format("f32")], ..layer.clone() };
     assert_eq!(mixer(float_gates), "matvec ssm_conv matvec recurrence norm");
     assert_eq!(mixer(RecurrentLayer { sequences: 2, ..layer }), "matvec copy ssm_conv copy recurrence norm");
+}
+
+#[test]
+fn products_of_one_tensors_parts_share_a_dispatch() {
+    let products = |tokens, kernel| kernels(PartedInput::rwkv_32b(tokens).build(), &DISCRETE).matches(kernel).count();
+    assert_eq!([products(1, "matvec"), products(4, "matvec"), products(512, "matmat")], [1, 1, 4]);
 }
 
 #[test]

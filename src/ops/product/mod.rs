@@ -137,6 +137,18 @@ impl Product {
         self.segments[0].weights.shape[2]
     }
 
+    fn has_several_inputs(&self) -> bool {
+        self.segments.iter().any(|segment| segment.input_shift != 0)
+    }
+
+    /// Whether a further segment can read `input` in place of the product's own, and if so its shift.
+    pub fn shift_to(&self, input: &Tensor) -> Option<i64> {
+        let shift = input.offset.checked_signed_diff(self.input.offset)?;
+        let is_alike = Tensor { offset: self.input.offset, ..*input } == self.input;
+        // Every input is then as well aligned as the first.
+        (is_alike && shift % 16 == 0 && !self.is_batched()).then_some(shift)
+    }
+
     fn is_batched(&self) -> bool {
         self.ids.is_some() || self.columns[1] * self.columns[2] > 1
     }
@@ -166,6 +178,8 @@ impl Product {
         require(tiling.is_none() || self.mixture.is_none(), "a tile holds one expert")?;
         require(self.routing.is_none() || (tiling.is_none() && !self.needs_heads()), "the ids must be stored first")?;
         require(tiling.is_none() || self.residual().is_none(), "a prepared input takes no residual")?;
+        let is_one_launch = tiling.is_none() && !self.needs_heads();
+        require(is_one_launch || !self.has_several_inputs(), "tiles and heads take one input")?;
         let splits = tiling.as_ref().map_or(1, |tiling| tiling.splits);
         let multiply = |product: &Self, plan: &mut Plan| match &tiling {
             Some(tiling) => tiling.lower(product, plan),
@@ -237,7 +251,19 @@ impl Product {
 
     /// Adds what `shaders/product/input.wgsl` reads.
     fn add_input(&self, launch: &mut Launch) {
-        launch.reads("x", &self.input, Access::Quads);
+        let mut input = self.input;
+        launch.option("several_inputs", self.has_several_inputs());
+        if self.has_several_inputs() {
+            // One operand reaches from the first to the last, along an axis that the kernel does not index.
+            let shifts = || self.segments.iter().map(|segment| segment.input_shift);
+            let (least, most) = (shifts().min().unwrap_or(0), shifts().max().unwrap_or(0));
+            input.offset = input.offset.strict_add_signed(least);
+            (input.shape[3], input.strides[3]) = (2, most.abs_diff(least));
+            for (index, shift) in shifts().enumerate() {
+                launch.param(("input_start", index), shift.abs_diff(least) / input.format.bytes);
+            }
+        }
+        launch.reads("x", &input, Access::Quads);
         if let Some(norm) = &self.norm {
             launch.reads_list("norm_weight", &norm.weight, Access::Quads).param("epsilon", norm.epsilon);
         }

@@ -15,6 +15,8 @@ pub struct Addend {
 #[derive(Clone, Debug)]
 pub struct Segment {
     pub weights: Tensor,
+    /// The bytes from the product's input to its own, which is laid out alike in the same tensor.
+    pub input_shift: i64,
     /// For each matrix, a single factor or one for each expert. Some formats come with these.
     pub scales: [Option<Tensor>; 2],
     /// Both go to the sums of `weights`; or, with a gate, one to each matrix's.
@@ -48,6 +50,7 @@ impl Segment {
         let (chain, operands, kept, copies, slots, by_images) = Default::default();
         Self {
             weights,
+            input_shift: 0,
             scales,
             addends,
             gate,
