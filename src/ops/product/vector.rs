@@ -24,9 +24,22 @@ pub fn suits(product: &Product, caps: &Caps) -> bool {
 /// Whether it would read a model's float weights twice, with the input in device memory too. That takes three times as
 /// long as reading them once.
 fn streams_floats(product: &Product, caps: &Caps) -> bool {
-    let staged_bytes = product.columns[0].div_ceil(tuning::MATVEC_READINGS) * F32.row_bytes(product.depth());
+    let staged_bytes = product.columns[0].div_ceil(tuning::MATVEC_READINGS) * staged_column_bytes(product);
     let has_floats = product.matrices().any(|matrix| matrix.is_weight && matrix.format.is_float());
     has_floats && product.columns[0] > tuning::MATVEC_BLOCK && staged_bytes >= caps.shared_bytes
+}
+
+fn takes_bytes(product: &Product) -> bool {
+    product.input_bits == 8 && product.matrices().all(|matrix| matrix.format.is_quant())
+}
+
+fn staged_pieces(product: &Product) -> u64 {
+    product.depth().div_ceil(PIECE).next_multiple_of(PIECE_BUCKET)
+}
+
+/// The workgroup memory for a column of the input. A piece of bytes comes with two scales.
+fn staged_column_bytes(product: &Product) -> u64 {
+    staged_pieces(product) * if takes_bytes(product) { PIECE + F32.row_bytes(2) } else { F32.row_bytes(PIECE) }
 }
 
 /// The values that a lane loads at a time.
@@ -94,14 +107,12 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     let most_lanes = threads / slots.next_power_of_two();
     require(most_lanes >= LEAST_LANES, "a mixture has more experts than a workgroup has room for")?;
     let head_team = head_team(product, caps);
-    let as_bytes = product.input_bits == 8 && product.matrices().all(|matrix| matrix.format.is_quant());
+    let (as_bytes, room) = (takes_bytes(product), staged_pieces(product));
 
-    let room = product.depth().div_ceil(PIECE).next_multiple_of(PIECE_BUCKET);
     let for_heads = head_team.map_or(0, |lanes| 4 * threads / caps.subgroup + 8 * threads / lanes);
     let for_sums = 12 * threads / caps.subgroup + 64 + for_heads + product.residual().map_or(0, |_| threads / 8);
     let for_routing = product.routing.as_ref().map_or(0, |routing| routing.shared_bytes(threads, caps.subgroup));
-    let can_stage =
-        |columns: u64| columns * room * if as_bytes { 24 } else { 64 } + for_sums + for_routing <= caps.shared_bytes;
+    let can_stage = |columns: u64| columns * staged_column_bytes(product) + for_sums + for_routing <= caps.shared_bytes;
     let columns = if product.ids.is_some() { slots } else { block_columns(all_columns, can_stage) };
     let (blocks, staged) = (all_columns.div_ceil(columns) * batches * outer, can_stage(columns));
     let normed = product.norm.as_ref().and_then(|norm| norm.kept);
@@ -135,6 +146,7 @@ pub fn lower(product: &Product, plan: &mut Plan) -> Planned {
     if staged || !as_bytes {
         product.add_input(&mut launch);
     } else {
+        require(!product.has_several_inputs(), "only one input can be prepared")?;
         prepare_bytes(product, plan, &mut launch)?;
     }
     product.add_weights(&mut launch);
