@@ -96,6 +96,18 @@ void gradients() {
     });
 }
 
+void overlays() {
+    // Rows of 3 values fit a row of 9 from its value 2, and run over its end from value 7.
+    for (const size_t start : { 9 * 5 + 9 + 2, 7 }) {
+        for (const auto overlay : { ggml_acc, ggml_set }) {
+            compare(text(overlay == ggml_acc ? "ACC" : "SET", " from value ", start), EXACT, [=](auto * c, auto & in) {
+                ggml_tensor * base = in(9, 5, 4);
+                return overlay(c, base, in(3, 2, 2), base->nb[1], base->nb[2], base->nb[3], start * sizeof(float));
+            });
+        }
+    }
+}
+
 void sums() {
     for (const int64_t count : { 7, 1000, 4000 }) {
         compare(text("SUM in which ", count, " large values cancel"), EXACT, [=](auto * c, auto & in) {
@@ -115,6 +127,7 @@ void run_cases(const std::vector<std::string> &) {
     vision_ops();
     convolutions();
     gradients();
+    overlays();
     sums();
     compare("ADD to quantised values", PRODUCT_ERROR_LIMIT,
             [](auto * c, auto & in) { return ggml_add(c, ggml_cast(c, in(64, 5), GGML_TYPE_Q8_0), in(64, 5)); });

@@ -6,8 +6,9 @@ pub mod outer_product;
 use super::Op;
 use super::copy::copy;
 use super::elementwise::add;
-use crate::graph::{NodeRef, Tensor};
-use crate::plan::{Declined, Plan, Planned, require};
+use crate::graph::format::F32;
+use crate::graph::{NodeRef, Shape, Tensor};
+use crate::plan::{Declined, Plan, Planned, require, tuning};
 use gather::{Gather, wrapping};
 
 pub const OPS: &[Op] = &[
@@ -26,18 +27,35 @@ pub const OPS: &[Op] = &[
 fn overlay(plan: &mut Plan, node: NodeRef) -> Planned {
     let (base, patch, dst) = (node.input(0), node.input(1), node.tensor);
     require(patch.format == dst.format && dst.is_contiguous(), "it takes contiguous tensors of one format")?;
+    let [row, plane, volume, offset] = wrapping(std::array::from_fn(|index| node.params[index]));
+    let strides = [dst.format.bytes, row, plane, volume];
+    let part = Tensor { shape: patch.shape, strides, offset: dst.offset + offset, ..dst };
     if !base.coincides_with(&dst) {
+        if plan.attempt(|plan| overlay_at_once(plan, node, &part)).is_ok() {
+            return Ok(());
+        }
         copy(plan, &base, &dst)?;
     }
     if patch.is_empty() {
         return Ok(());
     }
-    let [row, plane, volume, offset] = wrapping(std::array::from_fn(|index| node.params[index]));
-    let strides = [dst.format.bytes, row, plane, volume];
-    let part = Tensor { shape: patch.shape, strides, offset: dst.offset + offset, ..dst };
     require(offset.is_multiple_of(dst.format.bytes), "the part starts within a value")?;
     require(part.span().end <= dst.span().end, "the part reaches beyond the tensor")?;
     if node.op == "ACC" { add(plan, part, patch, part) } else { copy(plan, &patch, &part) }
+}
+
+/// One dispatch, for a small result in which `part` is a box.
+fn overlay_at_once(plan: &mut Plan, node: NodeRef, part: &Tensor) -> Planned {
+    let (patch, dst) = (node.input(1), node.tensor);
+    require(dst.format == F32 && dst.len() <= tuning::SMALL_JOIN && !patch.is_empty(), "a copy is quicker")?;
+    let steps = dst.reshaped(dst.shape).strides;
+    let corner: Shape = std::array::from_fn(|axis| (part.offset - dst.offset) / steps[axis] % dst.shape[axis]);
+    let ends: Shape = std::array::from_fn(|axis| corner[axis] + patch.shape[axis]);
+    let within = (0..4).fold(dst, |rest, axis| rest.slice(axis, corner[axis]..ends[axis].min(dst.shape[axis])));
+    require(within.coincides_with(part), "the part is no box")?;
+    let mut gather = Gather::new("overlay", dst).reading("base", node.input(0)).reading("src", patch);
+    gather.launch.option("adds", node.op == "ACC").param("corner", corner);
+    gather.lower(plan)
 }
 
 fn arange(plan: &mut Plan, node: NodeRef) -> Planned {
