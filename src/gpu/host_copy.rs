@@ -7,7 +7,7 @@ use super::platform::on_threads;
 
 /// An estimate of the copying that repays starting a thread.
 const BYTES_PER_THREAD: usize = 1 << 20;
-const MOST_THREADS: usize = 4;
+const MOST_THREADS: usize = 16;
 /// Threads take this much at a time, so one that starts late holds up no other.
 const PIECE_BYTES: usize = 256 << 10;
 
