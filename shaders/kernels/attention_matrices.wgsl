@@ -1,5 +1,5 @@
 // Attention for many queries, on cooperative matrices. A workgroup takes ROWS queries, counted through the heads
-// that share a cache and then through tokens, and meets ROWS keys at a time. A subgroup takes one matrix of queries:
+// that share a cache and then through tokens, and meets KEYS keys at a time. A subgroup takes one matrix of queries:
 // sharing two between neighbours loads the keys and values half as often, but is no faster.
 #from "lib/team.wgsl" import team_reduction
 #include "attention/common.wgsl"
@@ -8,15 +8,16 @@
 #set side = caps.matrix
 #set rows = threads // caps.subgroup * side
 #set row_lanes = caps.subgroup // side
-#set lane_quads = rows // 4 // row_lanes
+#set lane_quads = tile_keys // 4 // row_lanes
 #set key_slices = (key_size + side - 1) // side
 #set value_slices = (value_size + side - 1) // side
 const ROWS = {{ rows }}u;
+const KEYS = {{ tile_keys }}u;
 const ROW_LANES = {{ row_lanes }}u;
 // Pitches in quads, padded to stagger rows over the memory banks.
 const TILE_PITCH = {{ [key_slices, value_slices]|max }} * SIDE / 4 + 2;
-const SCORE_PITCH = ROWS / 4 + 1;
-const WEIGHT_PITCH = ROWS / 4 + 2;
+const SCORE_PITCH = KEYS / 4 + 1;
+const WEIGHT_PITCH = KEYS / 4 + 2;
 // Rescaling the sums goes through memory, so the running maximum may lag by this much: weights stay below 2^8.
 const LAG = 8.0;
 
@@ -27,7 +28,7 @@ var<workgroup> weights: array<{{ tile_quad("f16") }}, ROWS * WEIGHT_PITCH>;
 // Each holds the number of the latest tile in which it was true, so that none needs clearing.
 struct Stamps {
     // Some query sees this key; or sees every key of this lane's share.
-    key: array<u32, ROWS>,
+    key: array<u32, KEYS>,
     share: array<u32, 4>,
     // Some query sees some key. Even and odd tiles take turns, as a skipped tile has only one barrier.
     any: array<u32, 2>,
@@ -35,7 +36,7 @@ struct Stamps {
     padding: u32,
 }
 var<workgroup> stamps: Stamps;
-const SHARE = ROWS / ROW_LANES;
+const SHARE = KEYS / ROW_LANES;
 
 #set mask_vectors = lane_quads // 2 if "mask" in operands and operands.mask.wide else 0
 alias MaskBits = array<vec4<u32>, {{ [mask_vectors, 1]|max }}>;
@@ -62,7 +63,7 @@ fn is_clear(bits: MaskBits) -> bool {
 
 #for n, size, slices in [("k", key_size, key_slices), ("v", value_size, value_slices)]
 #set units = slices * side // 8
-#set turns = (rows * units + threads - 1) // threads
+#set turns = (tile_keys * units + threads - 1) // threads
 fn fetch_{{ n }}(base: u32, query: vec3<u32>, thread: u32) -> array<Raw, {{ turns }}> {
     return array(
 #for t in range(turns)
@@ -77,7 +78,7 @@ fn fetch_{{ n }}(base: u32, query: vec3<u32>, thread: u32) -> array<Raw, {{ turn
 
 fn stage_{{ n }}(raw: array<Raw, {{ turns }}>, stamp: u32, thread: u32) {
 #for t in range(turns)
-    if {{ "true" if (t + 1) * threads <= rows * units else "thread < " ~ (rows * units - t * threads) }} {
+    if {{ "true" if (t + 1) * threads <= tile_keys * units else "thread < " ~ (tile_keys * units - t * threads) }} {
         let key = (thread + {{ t }} * THREADS) / {{ units }};
         let unit = (thread + {{ t }} * THREADS) % {{ units }};
         var halves = {{ n }}_halves(raw[{{ t }}], unit);
@@ -144,11 +145,11 @@ fn run(group: u32, thread: u32) {
     // Few subgroups fit on a core, so each load is issued a product before it is needed.
     var keys = fetch_k(start, cache, thread);
     var next_clear = is_clear(fetch_mask(mask_start, start + lane * SHARE, end));
-    for (var base = start; base < end; base += ROWS) {
+    for (var base = start; base < end; base += KEYS) {
         stamp++;
         let first_key = base + lane * SHARE;
         let clear = next_clear;
-        let next_mask = fetch_mask(mask_start, first_key + ROWS, end);
+        let next_mask = fetch_mask(mask_start, first_key + KEYS, end);
         if clear {
             stamps.share[lane] = stamp;
             stamps.any[stamp % 2] = stamp;
@@ -163,7 +164,7 @@ fn run(group: u32, thread: u32) {
         }
         workgroupBarrier();
         if stamps.any[stamp % 2] != stamp {
-            keys = fetch_k(base + ROWS, cache, thread);
+            keys = fetch_k(base + KEYS, cache, thread);
             next_clear = is_clear(next_mask);
             continue;
         }
@@ -173,7 +174,7 @@ fn run(group: u32, thread: u32) {
         workgroupBarrier();
         // The chains of products are interleaved, so that none waits for the one before.
 #for d in range(key_slices)
-#for j in range(rows // side)
+#for j in range(tile_keys // side)
         let key{{ j }}_{{ d }} = coopLoad<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});
 #if d == 0
         var dots{{ j }} = Accumulator();
@@ -181,7 +182,7 @@ fn run(group: u32, thread: u32) {
         dots{{ j }} = coopMultiplyAdd(q{{ d }}, key{{ j }}_{{ d }}, dots{{ j }});
 #endfor
 #endfor
-#for j in range(rows // side)
+#for j in range(tile_keys // side)
         {{ store_matrix("dots" ~ j, j * side) }}
 #endfor
         next_clear = is_clear(next_mask);
@@ -217,7 +218,7 @@ fn run(group: u32, thread: u32) {
         has_sums |= most > LOWEST;
 
         stage_v(values, stamp, thread);
-        keys = fetch_k(base + ROWS, cache, thread);
+        keys = fetch_k(base + KEYS, cache, thread);
         workgroupBarrier();
         if stamps.rescale == stamp {
 #for d in range(value_slices)
@@ -235,7 +236,7 @@ fn run(group: u32, thread: u32) {
             sums{{ d }} = coopLoadT<Accumulator>(&scores[own * SCORE_PITCH]{{ quad_start }}, score_pitch);
 #endfor
         }
-#for j in range(rows // side)
+#for j in range(tile_keys // side)
         let left{{ j }} = coopLoadT<Left>(&weights[own * WEIGHT_PITCH + {{ j }} * SIDE / 4]{{ quad_start }}, WEIGHT_PITCH{{ per_quad }});
 #for d in range(value_slices)
         let value{{ j }}_{{ d }} = coopLoadT<Right>(&tile[{{ j }} * SIDE * TILE_PITCH + {{ d }} * SIDE / 4]{{ quad_start }}, TILE_PITCH{{ per_quad }});

@@ -108,5 +108,7 @@ pub const PRODUCT_SPEEDUP: u64 = 8;
 pub const SHORT_CONTEXT: u64 = 512;
 /// Workgroups for each core when the keys are shared out: on vectors, and on matrices.
 pub const ATTENTION_GROUPS: [u64; 2] = [2, 3];
+/// The small workgroups that a core runs at once, when many queries each have a short context.
+pub const SMALL_ATTENTION_GROUPS: u64 = 4;
 /// The heads that one workgroup has registers for, if a lane holds one unit of each.
 pub const ATTENTION_HEADS: u64 = 8;

@@ -7,6 +7,7 @@ use fastrand::Rng;
 use ggml_wgpu::gpu::{Adapter, Address, Fusion, Sink, Stream, adapters};
 use ggml_wgpu::graph::format::F32;
 use ggml_wgpu::graph::{Graph, Storage, Tensor, codebook};
+use ggml_wgpu::plan::Plan;
 use ggml_wgpu::settings::{Settings, Tier};
 use half::{bf16, f16};
 use parking_lot::Mutex;
@@ -255,6 +256,25 @@ fn windows_and_pages_equal_whole_tensors() {
         let [actual, expected] = [&narrow, &whole].map(|adapter| run(adapter, layer.build(), Reuse::AtOnce, false).0);
         assert_close(&actual, &expected, &layer);
     }
+}
+
+#[test]
+fn attention_on_fewer_keys_at_a_time_gives_the_same() {
+    let mut b = Builder::default();
+    let (q, cache) = (b.leaf(Leaf::Input, F32, [128, 35, 4, 1]), b.leaf(Leaf::Cache, format("f16"), [128, 77, 1, 1]));
+    let mask = b.leaf(Leaf::Mask, format("f16"), [77, 35, 1, 1]);
+    let attended = b.op_as("FLASH_ATTN_EXT", F32, [128, 4, 35, 1], &[q, cache, cache, mask]);
+    b.with_params(attended, &[bits(0.5)]);
+    b.output(attended);
+
+    let (roomy, mut tight) = (adapter(Tier::Best), adapter(Tier::Best));
+    tight.caps.shared_bytes = 6 << 10;
+    let key = |adapter: &Adapter| {
+        Plan::of_graph(&b.clone().placed(Reuse::AtOnce), &adapter.caps, false).unwrap().dispatches.remove(0).key
+    };
+    assert!(key(&tight).threads == key(&roomy).threads && key(&tight).options != key(&roomy).options);
+    let [actual, expected] = [&tight, &roomy].map(|adapter| run(adapter, b.clone(), Reuse::AtOnce, false).0);
+    assert_close(&actual, &expected, &"attention");
 }
 
 #[test]

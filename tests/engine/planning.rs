@@ -94,6 +94,15 @@ fn prompts_on_wide_heads_run_on_matrices() {
 }
 
 #[test]
+fn less_workgroup_memory_takes_another_tile_of_matrices() {
+    for tokens in [12, 32, 512] {
+        let kernels =
+            kernels(Layer { tokens, ..Layer::llama_8b() }.build(), &Caps { shared_bytes: 32 << 10, ..DISCRETE });
+        assert_eq!(kernels.matches("matmat_matrices").count(), 4, "{kernels}");
+    }
+}
+
+#[test]
 fn a_tiny_product_of_floats_keeps_its_input_in_f32() {
     for (rows, expected) in [(16, "matmat_registers"), (1024, "prepare matmat_matrices")] {
         let mut builder = Builder::default();

@@ -85,6 +85,8 @@ pub fn variants(caps: &Caps) -> HashSet<Key> {
         ..Layer::llama_8b()
     }));
     layers.extend([1, 3].map(|tokens| Layer { tokens, result_norms: true, ..Layer::llama_8b() }));
+    layers.push(Layer { tokens: 512, keys: 4096, head_size: 256, ..Layer::llama_8b() });
+    layers.push(Layer { tokens: 32, ..Layer::llama_8b() });
     let caches = FORMATS.iter().filter(|format| format.encoder.is_some() && format.block == 32);
     layers.extend(caches.map(|&cache| Layer { cache, ..Layer::llama_8b() }));
     let others = [other_ops(), RecurrentLayer::qwen35_9b().build()];
@@ -200,7 +202,7 @@ fn for_a_software_adapter() {
 fn for_subgroups_of_any_width() {
     for (subgroup, matrix) in [(8, None), (16, Some(8)), (16, Some(16)), (64, Some(16)), (64, None), (128, None)] {
         let caps = Caps { subgroup, matrix, ..devices::DISCRETE };
-        let keys = [1, 3, 12, 40, 512].into_iter().flat_map(|tokens| {
+        let keys = [1, 3, 12, 20, 40, 512].into_iter().flat_map(|tokens| {
             let graph = Layer { tokens, keys: 1536, ..Layer::llama_8b() }.build().placed(Reuse::AfterGroups);
             Plan::of_graph(&graph, &caps, true).unwrap().dispatches.into_iter().map(|dispatch| dispatch.key)
         });

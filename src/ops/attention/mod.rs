@@ -92,15 +92,19 @@ impl<'a> Attention<'a> {
             return None;
         }
         let width = sizes[0].max(sizes[1]).next_multiple_of(side);
-        let shared_bytes = |rows: u64| rows * (2 * (width + 8) + 4 * (rows + 4) + 2 * (rows + 8) + 4) + 32;
-        let subgroups = [side / 4, 2, 1].into_iter().find(|count| shared_bytes(count * side) <= caps.shared_bytes)?;
-        let rows = subgroups * side;
+        let fits = |&[rows, keys]: &[u64; 2]| {
+            rows * (2 * (width + 8) + 4 * (keys + 4) + 2 * (keys + 8)) + 4 * keys + 32 <= caps.shared_bytes
+        };
+        // Fewer keys at a time cost less than fewer queries, which share the loading of them.
+        let most = side / 4;
+        let tiles = [[most, most], [most, most / 2], [2, 2], [1, 1]].map(|tile| tile.map(|matrices| matrices * side));
+        let [rows, keys] = tiles.into_iter().find(fits)?;
         let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
-        let mut launch = Launch::new("attention_matrices", subgroups * caps.subgroup);
-        launch.option("uses_matrices", true).param("sharing", self.sharing());
+        let mut launch = Launch::new("attention_matrices", rows / side * caps.subgroup);
+        launch.option("uses_matrices", true).option("tile_keys", keys).param("sharing", self.sharing());
         let shares = (tuning::ATTENTION_GROUPS[1] * caps.cores / groups).min(self.keys() / tuning::SHORT_CONTEXT);
         // Too few tiles would leave most cores idle.
-        (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: rows, shares })
+        (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: keys, shares })
     }
 
     fn on_vectors(&self, caps: &Caps) -> Method {
@@ -113,13 +117,21 @@ impl<'a> Attention<'a> {
         // Heads that share a workgroup share a mask too, and each needs registers.
         let one_mask = self.mask.is_none_or(|mask| mask.shape[2] == 1);
         let most_heads = if one_mask { (tuning::ATTENTION_HEADS / turns).max(1) } else { 1 };
-        let mut counts = (1..=most_heads).filter(|count| self.sharing().is_multiple_of(*count));
+        let counts = (1..=most_heads).filter(|count| self.sharing().is_multiple_of(*count));
         let most_heads = counts.clone().next_back().unwrap_or(1);
         let short = self.keys() <= tuning::SHORT_CONTEXT;
-        let heads = counts.find(|count| short && queries / count <= caps.cores).unwrap_or(most_heads);
+        let groups_within = |most: u64| counts.clone().find(|count| short && queries / count <= most);
+        let alone = groups_within(caps.cores);
+        // Where workgroups must share a core, small ones all start at once.
+        let crowded = groups_within(tuning::SMALL_ATTENTION_GROUPS * caps.cores).filter(|_| alone.is_none());
+        let heads = alone.or(crowded).unwrap_or(most_heads);
 
         let roomy = heads * turns <= 2 && caps.shared_bytes >= 32 << 10;
-        let threads = if roomy { caps.max_threads.min(2 * tuning::THREADS) } else { tuning::THREADS };
+        let threads = match crowded {
+            Some(_) if queries / heads > 2 * caps.cores => tuning::THREADS / 2,
+            None if roomy => caps.max_threads.min(2 * tuning::THREADS),
+            _ => tuning::THREADS,
+        };
         let mut launch = Launch::new("attention_vectors", threads);
         launch.option("lanes", lanes).option("heads", heads);
         // What is left once the teams' states, and sums across teams without subgroups, have their room.

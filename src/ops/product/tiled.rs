@@ -86,7 +86,12 @@ impl Tiling {
 
     fn on_matrices(product: &Product, columns: u64, side: u64, caps: &Caps) -> Option<Self> {
         let tiles = if side < 16 { &tuning::SMALL_MATRIX_TILES[..] } else { &tuning::MATRIX_TILES };
-        let tile = tiles.iter().find(|tile| tile.width * side >= columns).or(tiles.last())?;
+        let mut fitting = tiles.iter().filter_map(|tile| Self::of_tile(product, tile, side, caps));
+        fitting.clone().find(|tiling| tiling.columns >= columns).or_else(|| fitting.next_back())
+    }
+
+    /// None if the device has no room for it.
+    fn of_tile(product: &Product, tile: &tuning::MatrixTile, side: u64, caps: &Caps) -> Option<Self> {
         // A round of floats has four times as many loads already.
         let rounds = if product.matrices().all(|matrix| matrix.format.is_quant()) { tile.rounds } else { [1, 1] };
         let (rows, columns, round) = (tile.height * side, tile.width * side, 4 * side);
