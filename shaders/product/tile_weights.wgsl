@@ -37,8 +37,14 @@ fn patch_unit(unit: u32) -> u32 { return dot(coordinates(unit, p.units), p.unit_
 
 fn fetch_weights{{ s }}(rows: Rows{{ s }}, step: u32, thread: u32) -> Fetched{{ s }} {
     var fetched: Fetched{{ s }};
+#set block_units = weights.block // (8 * quads)
+#set by_blocks = whole_steps and rounds > 1 and block_units > 1
 #for r in range(rounds)
-#if whole_steps
+#if by_blocks
+    // Only in this form do compilers see that rounds share a block, and load its scales once.
+    let block{{ r }} = step * {{ rounds * round_units }} / {{ block_units }} + {{ r * round_units // block_units }} + thread % {{ round_units }} / {{ block_units }};
+    let unit{{ r }} = item_unit{{ s }}({{ "step" if rounds * round_units < block_units else 0 }}, {{ r }}, thread) % {{ block_units }};
+#elif whole_steps
     let unit{{ r }} = item_unit{{ s }}(step, {{ r }}, thread);
 #else
     // Units past the end repeat the last, and meet zeros in the input.
@@ -49,7 +55,7 @@ fn fetch_weights{{ s }}(rows: Rows{{ s }}, step: u32, thread: u32) -> Fetched{{ 
 #for n in ([second, first] if gated else [first])
     {{ "if item" ~ s ~ "(thread, " ~ t ~ ").y == 1" if loop.first and gated else "else" if gated }} {
 #for r in range(rounds)
-        fetched[{{ r }}][{{ t }}] = {{ n }}_fetch(rows[{{ t }}], {{ "patch_unit" if in_patches }}(unit{{ r }}), p.depth);
+        fetched[{{ r }}][{{ t }}] = {{ n }}_fetch(rows[{{ t }}]{{ " + block" ~ r if by_blocks }}, {{ "patch_unit" if in_patches }}(unit{{ r }}), p.depth);
 #endfor
     }
 #endfor
