@@ -24,6 +24,9 @@ fn input_quad(site: Site, column: u32, start: u32, quad: u32) -> vec4<f32> { ret
 #set crew = [stagers, 32]|min
 const CREW = {{ crew }}u;
 {{ team_reduction("crew_sum", "f32", crew) }}
+// With one column, all lanes want the same total, and share the reading of its parts.
+#set readers = [stagers // crew, caps.subgroup]|min if columns == 1 else 1
+{{ team_reduction("reader_sum", "f32", readers) }}
 const CREWS = COLUMNS * STAGERS / CREW;
 var<workgroup> crew_squares: array<f32, {{ 2 if "stream" in operands else 1 }} * CREWS>;
 
@@ -35,8 +38,8 @@ fn column_squares(own: f32, thread: u32, wanted_column: u32, round: u32) -> f32 
         if thread % CREW == 0 && column < COLUMNS { crew_squares[round * CREWS + thread / CREW] = squares; }
     }
     workgroupBarrier();
-    let first = round * CREWS + wanted_column * (STAGERS / CREW);
-    return {% for i in range(stagers // crew) %}{{ " + " if i }}crew_squares[first + {{ i }}]{% endfor %};
+    let first = round * CREWS + wanted_column * (STAGERS / CREW) + thread % {{ readers }};
+    return reader_sum({% for i in range(0, stagers // crew, readers) %}{{ " + " if i }}crew_squares[first + {{ i }}]{% endfor %}, thread);
 }
 #endif
 
