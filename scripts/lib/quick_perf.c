@@ -17,6 +17,8 @@ static const int64_t CLOCK_SCALE = 1000000;
 // A graph runs for at least the first, and RUNS times unless that takes more than the second.
 static const int64_t LEAST_US = 10000, ENOUGH_US = 100000;
 static const int RUNS = 3;
+// A process's first graph runs this much longer, as the card is slow while it wakes and other processes start.
+static const int64_t WAKING_US = 300000;
 // How often a graph repeats its op, at most.
 static const int REPEATS = 256;
 static const int64_t SAMPLE_VALUES = 8192;
@@ -66,7 +68,7 @@ enum ggml_status ggml_backend_graph_compute(ggml_backend_t backend, struct ggml_
     }
     const int turn = take_turn();
     enum ggml_status status = GGML_STATUS_SUCCESS;
-    int64_t quickest = INT32_MAX, total = 0;
+    int64_t quickest = INT32_MAX, total = scaled_clock ? 0 : -WAKING_US;
     for (int run = 0; status == GGML_STATUS_SUCCESS && total < (run < RUNS ? ENOUGH_US : LEAST_US); run++) {
         const int64_t began = now_us();
         status = compute(backend, graph);
