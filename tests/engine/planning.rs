@@ -94,6 +94,17 @@ fn prompts_on_wide_heads_run_on_matrices() {
 }
 
 #[test]
+fn a_short_prompt_on_few_wide_heads_takes_smaller_tiles_of_matrices() {
+    let gemma = Layer { head_size: 256, heads: 8, cache_heads: 4, tokens: 512, ..Layer::llama_8b() };
+    for (keys, threads) in [(512, 64), (16384, 128)] {
+        let graph = Layer { keys, ..gemma.clone() }.build().placed(Reuse::AfterGroups);
+        let dispatches = Plan::of_graph(&graph, &DISCRETE, true).unwrap().dispatches;
+        let attention = dispatches.iter().find(|dispatch| dispatch.key.kernel == "attention_matrices");
+        assert_eq!(attention.map(|dispatch| dispatch.key.threads), Some(threads), "{keys} keys");
+    }
+}
+
+#[test]
 fn less_workgroup_memory_takes_another_tile_of_matrices() {
     for tokens in [12, 32, 512] {
         let kernels =

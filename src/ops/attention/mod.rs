@@ -95,16 +95,24 @@ impl<'a> Attention<'a> {
         let fits = |&[rows, keys]: &[u64; 2]| {
             rows * (2 * (width + 8) + 4 * (keys + 4) + 2 * (keys + 8)) + 4 * keys + 32 <= caps.shared_bytes
         };
-        // Fewer keys at a time cost less than fewer queries, which share the loading of them.
+        let divide = |rows: u64| {
+            let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
+            let shares = (tuning::ATTENTION_GROUPS[1] * caps.cores / groups).min(self.keys() / tuning::SHORT_CONTEXT);
+            (groups, shares.max(1))
+        };
+        // Fewer keys at a time cost less than fewer queries, which share the loading of them, if no core is left idle.
+        let pays = |&[rows, keys]: &[u64; 2]| {
+            let (groups, shares) = divide(rows);
+            keys == rows || groups * shares >= caps.cores
+        };
         let most = side / 4;
         let tiles = [[most, most], [most, most / 2], [2, 2], [1, 1]].map(|tile| tile.map(|matrices| matrices * side));
-        let [rows, keys] = tiles.into_iter().find(fits)?;
-        let groups = queries.div_ceil(rows) * (heads / self.sharing()) * sequences;
+        let [rows, keys] = tiles.into_iter().filter(pays).find(fits)?;
+        let (groups, shares) = divide(rows);
         let mut launch = Launch::new("attention_matrices", rows / side * caps.subgroup);
         launch.option("uses_matrices", true).option("tile_keys", keys).param("sharing", self.sharing());
-        let shares = (tuning::ATTENTION_GROUPS[1] * caps.cores / groups).min(self.keys() / tuning::SHORT_CONTEXT);
         // Too few tiles would leave most cores idle.
-        (2 * groups * shares.max(1) >= caps.cores).then_some(Method { launch, groups, key_step: keys, shares })
+        (2 * groups * shares >= caps.cores).then_some(Method { launch, groups, key_step: keys, shares })
     }
 
     fn on_vectors(&self, caps: &Caps) -> Method {
