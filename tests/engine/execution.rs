@@ -127,6 +127,13 @@ fn assert_close(actual: &[f32], expected: &[f32], layer: &impl Debug) {
     assert!(actual.len() == expected.len() && error < MOST_ERROR, "error {error} in {layer:?}");
 }
 
+fn assert_fusion_changes_nothing(adapter: &Adapter, builder: &Builder, layer: &impl Debug) {
+    let (expected, _) = run(adapter, builder.clone(), Reuse::AtOnce, false);
+    for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
+        assert_close(&run(adapter, builder.clone(), reuse, true).0, &expected, layer);
+    }
+}
+
 fn fused_equals_unfused(tier: Tier, seeds: std::ops::Range<u64>) {
     let adapter = adapter(tier);
     for seed in seeds {
@@ -157,10 +164,7 @@ fn recurrent_layers_and_their_caches_equal_unfused() {
         let adapter = adapter(tier);
         for seed in seeds {
             let layer = RecurrentLayer::random(&mut Rng::with_seed(seed));
-            let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
-            for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
-                assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);
-            }
+            assert_fusion_changes_nothing(&adapter, &layer.build(), &layer);
         }
     }
 }
@@ -171,10 +175,7 @@ fn products_of_one_tensors_parts_equal_unfused() {
         let adapter = adapter(tier);
         for seed in seeds {
             let layer = PartedInput::random(&mut Rng::with_seed(seed));
-            let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
-            for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
-                assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);
-            }
+            assert_fusion_changes_nothing(&adapter, &layer.build(), &layer);
         }
     }
 }
@@ -199,10 +200,7 @@ fn result_norms_inside_products_equal_unfused() {
     for (tier, weights, width, tokens, experts) in cases {
         let (adapter, layer) =
             (adapter(tier), Layer { formats: [format(weights); 2], width, tokens, experts, ..llama.clone() });
-        let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
-        for reuse in [Reuse::AtOnce, Reuse::AfterGroups] {
-            assert_close(&run(&adapter, layer.build(), reuse, true).0, &expected, &layer);
-        }
+        assert_fusion_changes_nothing(&adapter, &layer.build(), &layer);
     }
 }
 
