@@ -80,7 +80,7 @@ function(ggml_wgpu_add_libraries root definitions)
     ggml_wgpu_add_engine(engine "${root}")
     ggml_wgpu_public_functions(symbols "${root}")
 
-    set(sources api backend buffer codebooks describe registry)
+    set(sources api backend buffer codebooks describe host-buffer registry)
     list(TRANSFORM sources REPLACE ".+" "${root}/ggml-glue/\\0.c")
     add_library(ggml-wgpu-glue OBJECT ${sources})
     ggml_wgpu_own_code(ggml-wgpu-glue)

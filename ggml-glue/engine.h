@@ -31,10 +31,13 @@ typedef struct wgpu_Stream wgpu_Stream;
 
 typedef struct wgpu_GpuInfo {
   const char *name;
+  // That of its pinned memory.
+  const char *host_name;
   const char *description;
   // Empty if unknown.
   const char *pci_id;
   bool is_integrated;
+  bool can_pin;
   uint64_t alignment;
   uint64_t max_buffer;
 } wgpu_GpuInfo;
@@ -98,6 +101,9 @@ typedef struct wgpu_Engine {
   void (*copy)(const struct wgpu_Gpu *gpu, struct wgpu_Place from, struct wgpu_Place to, uint64_t size);
   void (*write)(const struct wgpu_Gpu *gpu, struct wgpu_Place at, const uint8_t *data, size_t size);
   void (*read)(const struct wgpu_Gpu *gpu, struct wgpu_Place at, uint8_t *data, size_t size);
+  // Host memory that the device can write to. Null, and no error, if there is none.
+  uint8_t *(*pin)(const struct wgpu_Gpu *gpu, size_t size);
+  void (*unpin)(const struct wgpu_Gpu *gpu, uint8_t *memory);
   // Null on failure.
   struct wgpu_Stream *(*stream_new)(const struct wgpu_Gpu *gpu);
   void (*stream_free)(struct wgpu_Stream *stream);

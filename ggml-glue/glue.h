@@ -4,10 +4,11 @@
 #include "../include/ggml-wgpu.h"
 #include "versions.h"
 
-// Everything that ggml knows of one device. Both its contexts point here.
+// Everything that ggml knows of one device. All its contexts point here.
 struct wgpu_device {
     struct ggml_backend_device device;
     struct ggml_backend_buffer_type buffer_type;
+    struct ggml_backend_buffer_type host_buffer_type;
     const wgpu_Engine * engine;
     const wgpu_Gpu * gpu;
     wgpu_GpuInfo info;
@@ -27,6 +28,9 @@ extern const struct ggml_backend_buffer_type_i ggml_wgpu_glue_buffer_type;
 wgpu_Place ggml_wgpu_glue_place(const struct wgpu_device * device, const struct ggml_tensor * tensor, size_t offset);
 void ggml_wgpu_glue_write(const struct wgpu_device * device, struct ggml_tensor * tensor, const void * data, size_t offset, size_t size);
 bool ggml_wgpu_glue_copy(const struct wgpu_device * device, const struct ggml_tensor * src, struct ggml_tensor * dst);
+
+// host-buffer.c
+extern const struct ggml_backend_buffer_type_i ggml_wgpu_glue_host_buffer_type;
 
 // backend.c
 ggml_backend_t ggml_wgpu_glue_backend(ggml_backend_dev_t device, const char * params);

@@ -33,6 +33,7 @@ static void device_props(ggml_backend_dev_t device, struct ggml_backend_dev_prop
         .description = device_description(device),
         .type = device_type(device),
         .device_id = *pci_id ? pci_id : NULL,
+        // With .host_buffer, hosts would upload through that memory in small pieces, and only reads gain from it.
         .caps = { .async = true, .events = true, MMAP_SUPPORT },
     };
     device_memory(device, &props->memory_free, &props->memory_total);
@@ -40,6 +41,11 @@ static void device_props(ggml_backend_dev_t device, struct ggml_backend_dev_prop
 
 static ggml_backend_buffer_type_t device_buffer_type(ggml_backend_dev_t device) { return &wgpu_device_of(device)->buffer_type; }
 static bool supports_buft(ggml_backend_dev_t device, ggml_backend_buffer_type_t type) { return type == device_buffer_type(device); }
+
+static ggml_backend_buffer_type_t host_buffer_type(ggml_backend_dev_t handle) {
+    struct wgpu_device * device = wgpu_device_of(handle);
+    return device->info.can_pin ? &device->host_buffer_type : NULL;
+}
 
 static bool supports_op(ggml_backend_dev_t device, const struct ggml_tensor * op) {
     struct wgpu_scope scope = { wgpu_device_of(device), NULL };
@@ -79,6 +85,7 @@ static const struct ggml_backend_device_i device_interface = {
     .get_props = device_props,
     .init_backend = ggml_wgpu_glue_backend,
     .get_buffer_type = device_buffer_type,
+    .get_host_buffer_type = host_buffer_type,
     .supports_op = supports_op,
     .supports_buft = supports_buft,
     .offload_op = offload_op,
@@ -162,6 +169,7 @@ static void list_devices(const wgpu_Engine * engine) {
         *device = (struct wgpu_device) {
             .device = { .iface = device_interface, .reg = &registry, .context = device },
             .buffer_type = { .iface = ggml_wgpu_glue_buffer_type, .device = &device->device, .context = device },
+            .host_buffer_type = { .iface = ggml_wgpu_glue_host_buffer_type, .device = &device->device, .context = device },
             .engine = engine,
             .gpu = gpu,
             .info = engine->gpu_info(gpu),

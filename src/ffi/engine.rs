@@ -26,10 +26,13 @@ pub struct Marker(Option<Event>);
 #[repr(C)]
 pub struct GpuInfo {
     pub name: *const c_char,
+    /// That of its pinned memory.
+    pub host_name: *const c_char,
     pub description: *const c_char,
     /// Empty if unknown.
     pub pci_id: *const c_char,
     pub is_integrated: bool,
+    pub can_pin: bool,
     pub alignment: u64,
     pub max_buffer: u64,
 }
@@ -68,6 +71,10 @@ pub struct Engine {
     pub copy: extern "C" fn(gpu: &Gpu, from: Place, to: Place, size: u64),
     pub write: unsafe extern "C" fn(gpu: &Gpu, at: Place, data: *const u8, size: usize),
     pub read: unsafe extern "C" fn(gpu: &Gpu, at: Place, data: *mut u8, size: usize),
+
+    /// Host memory that the device can write to. Null, and no error, if there is none.
+    pub pin: extern "C" fn(gpu: &Gpu, size: usize) -> Option<NonNull<u8>>,
+    pub unpin: unsafe extern "C" fn(gpu: &Gpu, memory: *mut u8),
 
     /// Null on failure.
     pub stream_new: extern "C" fn(gpu: &Gpu) -> Option<Box<Stream>>,
@@ -110,6 +117,8 @@ pub static ENGINE: Engine = Engine {
     copy,
     write,
     read,
+    pin,
+    unpin,
     stream_new,
     stream_free,
     stream_read,
@@ -136,9 +145,11 @@ extern "C" fn gpu(index: usize) -> Option<&'static Gpu> {
 extern "C" fn gpu_info(gpu: &Gpu) -> GpuInfo {
     GpuInfo {
         name: gpu.name.as_ptr(),
+        host_name: gpu.host_name.as_ptr(),
         description: gpu.description.as_ptr(),
         pci_id: gpu.pci_id.as_ptr(),
         is_integrated: gpu.adapter.is_integrated(),
+        can_pin: gpu.adapter.can_pin(),
         alignment: ALIGNMENT,
         max_buffer: gpu.adapter.caps.max_buffer,
     }
@@ -241,6 +252,15 @@ unsafe extern "C" fn read(gpu: &Gpu, at: Place, data: *mut u8, size: usize) {
     on_device(gpu, |device| device.read(at.into(), size, &unsafe { host_sink(data) }));
 }
 
+extern "C" fn pin(gpu: &Gpu, size: usize) -> Option<NonNull<u8>> {
+    reported(|| Ok(gpu.adapter.device().ok().and_then(|device| device.pin(size)))).unwrap_or_default()
+}
+
+unsafe extern "C" fn unpin(gpu: &Gpu, memory: *mut u8) {
+    // SAFETY: the host is freeing the buffer that lies there.
+    _ = reported(|| gpu.adapter.device().map(|device| unsafe { device.unpin(memory) }));
+}
+
 extern "C" fn stream_new(gpu: &Gpu) -> Option<Box<Stream>> {
     reported(|| Ok(Box::new(Stream::new(Arc::clone(gpu.adapter.device()?), Arc::clone(&gpu.fusion))))).ok()
 }
@@ -261,8 +281,11 @@ extern "C" fn stream_free(mut stream: Box<Stream>) {
 }
 
 unsafe extern "C" fn stream_read(stream: &mut Stream, at: Place, data: *mut u8, size: usize) {
-    // SAFETY: the host lends `size` bytes until it synchronizes, which delivers the read.
-    on_stream(stream, |stream| stream.read(at.into(), size, &unsafe { host_sink(data) }));
+    on_stream(stream, |stream| {
+        let pinned = stream.device.pinned_at(data, size);
+        // SAFETY: the host lends `size` bytes until it synchronizes, which delivers the read.
+        stream.read(at.into(), size, &unsafe { host_sink(data) }, pinned)
+    });
 }
 
 extern "C" fn stream_synchronize(stream: &mut Stream) {

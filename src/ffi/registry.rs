@@ -24,6 +24,7 @@ pub struct Gpu {
     pub adapter: Adapter,
     pub fusion: Arc<Fusion>,
     pub name: CString,
+    pub host_name: CString,
     pub description: CString,
     pub pci_id: CString,
     /// Hosts ask about the same op again and again, so these keep the hashes of accepted ops, and the logged refusals.
@@ -71,6 +72,7 @@ impl Gpu {
         log::info!("{name} is {} ({:?}, {} {}): {features}", info.name, info.backend, info.driver, info.driver_info);
         Self {
             name: c_string(&name),
+            host_name: c_string(&format!("{name}_Host")),
             description: c_string(&info.name),
             pci_id: c_string(&info.device_pci_bus_id.to_lowercase()),
             fusion: Arc::default(),

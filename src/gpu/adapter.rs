@@ -10,7 +10,7 @@ use super::memory::{Heap, Memory};
 use super::{Device, driver, platform};
 use crate::caps::Caps;
 use crate::error::{Error, Result};
-use crate::settings::Settings;
+use crate::settings::{Settings, Tier};
 
 /// A GPU. Listing it costs no device memory; it is opened when first used.
 pub struct Adapter {
@@ -73,6 +73,10 @@ impl Adapter {
 
     pub fn is_integrated(&self) -> bool {
         self.info.device_type == wgpu::DeviceType::IntegratedGpu
+    }
+
+    pub fn can_pin(&self) -> bool {
+        self.settings.tier == Tier::Best && driver::shares_host_memory(&self.inner)
     }
 
     /// A failure is not remembered: the card may only have been full.

@@ -10,6 +10,7 @@ use wgpu::util::{BufferInitDescriptor, DeviceExt};
 
 use super::outbox::Outbox;
 use super::pages::{Budget, Pages};
+use super::pinned::Regions;
 use super::pipeline_store::PipelineStore;
 use super::pipelines::Pipelines;
 use super::platform::block_on;
@@ -53,6 +54,7 @@ pub struct Device {
     pub(super) contents: RwLock<Contents>,
     pub(super) outbox: Mutex<Outbox>,
     pub(super) spare_readbacks: Mutex<Vec<wgpu::Buffer>>,
+    pub(super) pinned: Mutex<Regions>,
     pub profile: Option<Profile>,
     pub(super) is_software: bool,
     failure: Arc<OnceLock<String>>,
@@ -102,6 +104,7 @@ impl Device {
             contents: RwLock::default(),
             outbox: Mutex::new(Outbox::new(&inner, &adapter.caps)),
             spare_readbacks: Mutex::default(),
+            pinned: Mutex::default(),
             profile: adapter.features.contains(wgpu::Features::TIMESTAMP_QUERY).then(Profile::default),
             is_software: adapter.info.device_type == wgpu::DeviceType::Cpu,
             failure,

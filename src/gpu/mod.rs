@@ -12,6 +12,7 @@ mod host_copy;
 mod memory;
 mod outbox;
 mod pages;
+mod pinned;
 mod pipeline_store;
 mod pipelines;
 mod platform;

@@ -8,6 +8,7 @@ use wgpu::BufferUsages;
 
 use super::Device;
 use super::outbox::Ticket;
+use super::pinned::Pinned;
 use super::platform::block_on;
 use crate::error::{Error, Result};
 
@@ -20,12 +21,17 @@ const STAGING_BYTES: u64 = 64 << 20;
 /// Receives a piece of a read and its offset within the read. `None` for data that could not be read.
 pub type Sink = std::sync::Arc<dyn Fn(Range<usize>, Option<&[u8]>) + Send + Sync>;
 
-struct Read {
-    staging: wgpu::Buffer,
+struct Staging {
+    buffer: wgpu::Buffer,
     /// The mapped bytes, and where among them the wanted ones start.
     mapped: u64,
     lead: usize,
     is_mapped: oneshot::Receiver<bool>,
+}
+
+struct Read {
+    /// None if the device writes to the destination itself. The sink then hears only of a failure.
+    staging: Option<Staging>,
     ticket: Ticket,
     destination: Range<usize>,
     sink: Sink,
@@ -43,6 +49,40 @@ impl Reads {
         self.delivered + self.pending.len()
     }
 
+    fn staged_bytes(&self) -> u64 {
+        self.pending.iter().flat_map(|read| &read.staging).map(|staging| staging.buffer.size()).sum()
+    }
+
+    pub fn has_staged(&self) -> bool {
+        self.pending.iter().any(|read| read.staging.is_some())
+    }
+
+    /// Queues `part` of a read into pinned memory. All is in whole words.
+    pub fn queue_direct(
+        &mut self,
+        device: &Device,
+        source: &wgpu::Buffer,
+        offset: u64,
+        target: &Pinned,
+        part: Range<u64>,
+        sink: Sink,
+    ) -> Ticket {
+        let mut outbox = device.outbox.lock();
+        let encoder = outbox.encoder();
+        encoder.copy_buffer_to_buffer(
+            source,
+            offset,
+            &target.buffer,
+            target.offset + part.start,
+            part.end - part.start,
+        );
+        let for_the_host = wgpu::BufferTransition { buffer: &target.buffer, state: wgpu::BufferUses::MAP_READ };
+        encoder.transition_resources([for_the_host].into_iter(), std::iter::empty());
+        let destination = part.start as usize..part.end as usize;
+        self.pending.push_back(Read { staging: None, ticket: outbox.ticket(), destination, sink });
+        outbox.ticket()
+    }
+
     pub fn queue(
         &mut self,
         device: &Device,
@@ -51,7 +91,7 @@ impl Reads {
         destination: Range<usize>,
         sink: Sink,
     ) -> Result<Ticket> {
-        while self.pending.iter().map(|read| read.staging.size()).sum::<u64>() >= STAGING_BYTES {
+        while self.staged_bytes() >= STAGING_BYTES {
             self.deliver(device, self.delivered + 1)?;
         }
         let lead = offset % 4;
@@ -72,17 +112,9 @@ impl Reads {
         encoder.map_buffer_on_submit(&staging, wgpu::MapMode::Read, ..mapped, move |result| {
             _ = sender.send(result.is_ok())
         });
-        let ticket = outbox.ticket();
-        self.pending.push_back(Read {
-            staging,
-            mapped,
-            lead: lead as usize,
-            is_mapped,
-            ticket: ticket.clone(),
-            destination,
-            sink,
-        });
-        Ok(ticket)
+        let staging = Some(Staging { buffer: staging, mapped, lead: lead as usize, is_mapped });
+        self.pending.push_back(Read { staging, ticket: outbox.ticket(), destination, sink });
+        Ok(outbox.ticket())
     }
 
     /// Waits for the first `count` reads ever queued, and hands each to its sink, even if one fails.
@@ -100,18 +132,19 @@ impl Reads {
 impl Read {
     fn deliver(&mut self, device: &Device) -> Result<()> {
         device.wait(&self.ticket)?;
+        let Some(Staging { buffer, mapped, lead, is_mapped }) = self.staging.take() else { return Ok(()) };
         // Another thread's poll may be the one that runs the callback.
-        let view = match block_on(&mut self.is_mapped) {
-            Ok(true) => self.staging.get_mapped_range(..self.mapped).ok(),
+        let view = match block_on(is_mapped) {
+            Ok(true) => buffer.get_mapped_range(..mapped).ok(),
             _ => None,
         };
         let view = view.ok_or_else(|| Error::Failed("a buffer could not be mapped".to_owned()))?;
-        (self.sink)(self.destination.clone(), Some(&view[self.lead..][..self.destination.len()]));
+        (self.sink)(self.destination.clone(), Some(&view[lead..][..self.destination.len()]));
         drop(view);
-        self.staging.unmap();
+        buffer.unmap();
 
         let mut spares = device.spare_readbacks.lock();
-        spares.push(self.staging.clone());
+        spares.push(buffer);
         while spares.iter().map(wgpu::Buffer::size).sum::<u64>() > STAGING_BYTES {
             spares.remove(0);
         }

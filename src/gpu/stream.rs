@@ -8,6 +8,7 @@ use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
 use super::device::Contents;
 use super::outbox::Ticket;
+use super::pinned::Pinned;
 use super::pipeline_store::PipelineStore;
 use super::program::{Program, Workspace};
 use super::readback::{Reads, Sink};
@@ -164,8 +165,9 @@ impl Stream {
         Ok(())
     }
 
-    pub fn read(&mut self, at: Address, size: usize, sink: &Sink) -> Result<()> {
-        if let Some(ticket) = self.device.queue_read(&mut self.reads.lock(), at, size, sink)? {
+    /// `pinned` is where the sink would put the data, if the device can reach that.
+    pub fn read(&mut self, at: Address, size: usize, sink: &Sink, pinned: Option<Pinned>) -> Result<()> {
+        if let Some(ticket) = self.device.queue_read(&mut self.reads.lock(), at, size, sink, pinned)? {
             self.busy = Some(ticket);
         }
         Ok(())

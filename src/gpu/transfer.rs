@@ -8,6 +8,7 @@ use super::Device;
 use super::device::Contents;
 use super::outbox::Ticket;
 use super::pages::Piece;
+use super::pinned::Pinned;
 use super::readback::{READ_BYTES, Reads, Sink};
 use crate::error::Result;
 use crate::graph::{BufferId, Storage};
@@ -123,13 +124,20 @@ impl Device {
         at: Address,
         size: usize,
         sink: &Sink,
+        pinned: Option<Pinned>,
     ) -> Result<Option<Ticket>> {
+        // A read that is staged reaches the host late, and must not undo a later one.
+        let pinned = pinned.filter(|to| (at.offset | to.offset | size as u64).is_multiple_of(4) && !reads.has_staged());
         let mut queue = || {
             let contents = self.unpacked(&[(at, Need::Once)], size as u64)?;
             // One word short, so that an unaligned part still fits a staging buffer.
             let step = READ_BYTES.min(self.caps.max_buffer.isolate_highest_one()) - 4;
             let mut ticket = None;
             for Piece { buffer, offset, part } in contents.buffer(at.storage())?.pieces(at.range(size as u64)) {
+                if let Some(pinned) = &pinned {
+                    ticket = Some(reads.queue_direct(self, buffer, offset, pinned, part, sink.clone()));
+                    continue;
+                }
                 for start in part.clone().step_by(step as usize) {
                     let destination = start as usize..part.end.min(start + step) as usize;
                     ticket = Some(reads.queue(self, buffer, offset + start - part.start, destination, sink.clone())?);
@@ -146,7 +154,7 @@ impl Device {
 
     pub fn read(&self, at: Address, size: usize, sink: &Sink) -> Result<()> {
         let mut reads = Reads::default();
-        self.queue_read(&mut reads, at, size, sink)?;
+        self.queue_read(&mut reads, at, size, sink, None)?;
         reads.deliver(self, usize::MAX)
     }
 }

@@ -115,7 +115,7 @@ fn run_after(
     let into = Arc::clone(&values);
     let sink: Sink =
         Arc::new(move |_, bytes| into.lock().extend(bytes.unwrap().chunks(4).map(bytemuck::pod_read_unaligned::<f32>)));
-    stream.read(address(&output), output.bytes() as usize, &sink).unwrap();
+    stream.read(address(&output), output.bytes() as usize, &sink, None).unwrap();
     stream.synchronize().unwrap();
     buffers.into_iter().for_each(|buffer| device.free(buffer).unwrap());
     (values.lock().clone(), fusion.counts.iter().map(|count| count.load(std::sync::atomic::Ordering::Relaxed)).sum())

@@ -123,6 +123,17 @@ void driver_has_no_memory() {
     Squares(tested_device()).expect_right();
 }
 
+void no_memory_to_pin() {
+    ggml_backend_buffer_type_t type = ggml_backend_dev_host_buffer_type(tested_device());
+    EXPECT(type, "the device has no host buffer type");
+    {
+        const Fault fault(driver.out_of_memory);
+        const ggml_backend_buffer_ptr buffer(ggml_backend_buft_alloc_buffer(type, 200 * MIB));
+        EXPECT(buffer && ggml_backend_buffer_get_type(buffer.get()) == ggml_backend_cpu_buffer_type(), "no ordinary memory");
+    }
+    Squares(tested_device()).expect_right();
+}
+
 void free_memory_follows_allocations() {
     const size_t before = free_memory();
     {
@@ -152,6 +163,7 @@ void no_memory_for_scratch() {
 void run_cases(const std::vector<std::string> & inputs) {
     run_case("no memory to open the device", no_memory_to_open);
     run_case("the driver has no memory", driver_has_no_memory);
+    run_case("no memory to pin", no_memory_to_pin);
     run_case("free memory follows allocations", free_memory_follows_allocations);
     run_case("no memory for scratch", no_memory_for_scratch);
     run_case("a kernel compiles slowly", kernel_compiles_slowly);

@@ -242,6 +242,36 @@ void queued_transfers(int seed, int rounds) {
     second.check_all("queued transfers");
 }
 
+// Reads overlap in the host's memory, and only those of whole words can go there directly.
+void reads_into_pinned_memory() {
+    Random random(13);
+    Memory memory(random, 70001);
+    ggml_backend_buffer_type_t type = ggml_backend_dev_host_buffer_type(tested_device());
+    const ggml_backend_buffer_ptr host(
+        ggml_backend_buft_alloc_buffer(type ? type : ggml_backend_cpu_buffer_type(), memory.model.size()));
+    EXPECT(ggml_backend_buffer_is_host(host.get()), "it is not host memory");
+    EXPECT(!type || ggml_backend_buffer_get_type(host.get()) == type, "it is not pinned");
+    ggml_backend_buffer_clear(host.get(), 7);
+    uint8_t * base = static_cast<uint8_t *>(ggml_backend_buffer_get_base(host.get()));
+    Bytes expected(memory.model.size(), 7);
+    Stream stream;
+    for (int step = 0; step < 600; step++) {
+        stream.set(random, memory, memory.random_range(random));
+        Range range = memory.random_range(random);
+        size_t to = random_below(random, expected.size() - range.size + 1);
+        for (size_t * bytes : { &range.offset, &range.size, &to }) {
+            *bytes -= random_below(random, 8) ? *bytes % 4 : 0;
+        }
+        ggml_backend_tensor_get_async(stream.backend.get(), memory.tensor, base + to, range.offset, range.size);
+        std::copy_n(memory.model.begin() + range.offset, range.size, expected.begin() + to);
+        if (random_below(random, 4) == 0) {
+            stream.finish();
+            expect_same_bytes(Bytes(base, base + expected.size()), expected, text("after step ", step));
+        }
+    }
+    stream.finish();
+}
+
 void event_delivers_reads() {
     Random random(7);
     Memory memory(random, 1001);
@@ -331,6 +361,7 @@ void run_cases(const std::vector<std::string> &) {
     run_case("large transfers", large_transfers);
     run_case("queued transfers keep their order", [] { queued_transfers(11, 300); });
     run_case("queued graphs keep their order", [] { queued_graphs(12, 200); });
+    run_case("reads into pinned memory keep their order", reads_into_pinned_memory);
     run_case("an event delivers reads", event_delivers_reads);
     run_case("an event orders two streams", event_orders_two_streams);
     run_case("a failed allocation leaves the device usable", failed_allocation);

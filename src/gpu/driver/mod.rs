@@ -1,4 +1,4 @@
-//! Facts about an adapter that wgpu does not pass on. Each is `None` where the driver does not say.
+//! What a driver offers and wgpu does not pass on. Each answer is `None` where the driver has none.
 
 #[cfg(windows)]
 mod dx12;
@@ -6,6 +6,8 @@ mod dx12;
 mod metal;
 #[cfg(not(any(target_vendor = "apple", target_family = "wasm")))]
 mod vulkan;
+
+use std::ptr::NonNull;
 
 use super::memory::Heap;
 
@@ -26,6 +28,16 @@ trait Driver {
     fn open_for_compute(&self, _: &wgpu::Adapter, _: &wgpu::DeviceDescriptor) -> Option<Opened> {
         None
     }
+
+    fn shares_host_memory(&self, _: &wgpu::Adapter) -> Option<bool> {
+        None
+    }
+
+    unsafe fn map(&self, _: &wgpu::Device, _: &wgpu::Buffer) -> Option<NonNull<u8>> {
+        None
+    }
+
+    unsafe fn unmap(&self, _: &wgpu::Device, _: &wgpu::Buffer) {}
 }
 
 const DRIVERS: &[&dyn Driver] = &[
@@ -56,4 +68,25 @@ pub fn heaps(adapter: &wgpu::Adapter) -> Option<Vec<Heap>> {
 /// faster.
 pub fn open_for_compute(adapter: &wgpu::Adapter, descriptor: &wgpu::DeviceDescriptor) -> Option<Opened> {
     DRIVERS.iter().find_map(|driver| driver.open_for_compute(adapter, descriptor))
+}
+
+/// Whether [`map`] gives memory that the host can use as fast as its own.
+pub fn shares_host_memory(adapter: &wgpu::Adapter) -> bool {
+    DRIVERS.iter().any(|driver| driver.shares_host_memory(adapter) == Some(true))
+}
+
+/// Maps a buffer in such a way that the device can still use it.
+///
+/// # Safety
+/// The buffer belongs to the device, has the usage `MAP_READ`, and is mapped in no other way.
+pub unsafe fn map(device: &wgpu::Device, buffer: &wgpu::Buffer) -> Option<NonNull<u8>> {
+    // SAFETY: the caller's promise.
+    DRIVERS.iter().find_map(|driver| unsafe { driver.map(device, buffer) })
+}
+
+/// # Safety
+/// [`map`] has mapped the buffer, and its address is not used again.
+pub unsafe fn unmap(device: &wgpu::Device, buffer: &wgpu::Buffer) {
+    // SAFETY: the caller's promise.
+    DRIVERS.iter().for_each(|driver| unsafe { driver.unmap(device, buffer) });
 }

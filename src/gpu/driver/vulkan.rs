@@ -1,8 +1,11 @@
-//! What Vulkan says of an adapter.
+//! What Vulkan offers.
 
 use std::ffi::CStr;
+use std::ptr::NonNull;
 
 use ash::vk;
+use wgpu::hal::Device as _;
+use wgpu::hal::api::Vulkan as Api;
 
 use super::{Driver, Heap, Opened};
 
@@ -13,7 +16,7 @@ fn ask<T>(
     query: impl FnOnce(&ash::Instance, vk::PhysicalDevice, bool) -> T,
 ) -> Option<T> {
     // SAFETY: the handles are only queried, and not kept beyond the guard.
-    let raw = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
+    let raw = unsafe { adapter.as_hal::<Api>() }?;
     let instance = raw.shared_instance();
     let supported = raw.physical_device_capabilities().supports_extension(extension);
     // The extensible queries came with Vulkan 1.1.
@@ -68,7 +71,7 @@ impl Driver for Vulkan {
 
     fn open_for_compute(&self, adapter: &wgpu::Adapter, descriptor: &wgpu::DeviceDescriptor) -> Option<Opened> {
         // SAFETY: the adapter is only queried, and asked to open a device that is handed back to wgpu.
-        let raw = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
+        let raw = unsafe { adapter.as_hal::<Api>() }?;
         let instance = raw.shared_instance().raw_instance();
         // SAFETY: the device belongs to the instance.
         let families = unsafe { instance.get_physical_device_queue_family_properties(raw.raw_physical_device()) };
@@ -87,5 +90,36 @@ impl Driver for Vulkan {
                     adapter.create_device_from_hal(device, descriptor).map_err(|error| error.to_string())
                 })
         })
+    }
+
+    fn shares_host_memory(&self, adapter: &wgpu::Adapter) -> Option<bool> {
+        use vk::MemoryPropertyFlags as Flags;
+        ask(adapter, c"", |instance, device, _| {
+            // SAFETY: the device belongs to the instance.
+            let memory = unsafe { instance.get_physical_device_memory_properties(device) };
+            // wgpu prefers such a type for the buffers that the host reads.
+            let wanted = Flags::HOST_VISIBLE | Flags::HOST_COHERENT | Flags::HOST_CACHED;
+            memory.memory_types_as_slice().iter().any(|kind| kind.property_flags.contains(wanted))
+        })
+    }
+
+    unsafe fn map(&self, device: &wgpu::Device, buffer: &wgpu::Buffer) -> Option<NonNull<u8>> {
+        // SAFETY: neither handle is kept, the range is the buffer's, and the caller vouches for its usage.
+        let mapping =
+            unsafe { device.as_hal::<Api>()?.map_buffer(&*buffer.as_hal::<Api>()?, 0..buffer.size()) }.ok()?;
+        if !mapping.is_coherent {
+            // SAFETY: it has just been mapped, and the address is dropped.
+            unsafe { self.unmap(device, buffer) };
+        }
+        mapping.is_coherent.then_some(mapping.ptr)
+    }
+
+    unsafe fn unmap(&self, device: &wgpu::Device, buffer: &wgpu::Buffer) {
+        // SAFETY: neither handle is kept, and the caller vouches that the buffer is mapped.
+        unsafe {
+            if let (Some(device), Some(buffer)) = (device.as_hal::<Api>(), buffer.as_hal::<Api>()) {
+                device.unmap_buffer(&buffer);
+            }
+        }
     }
 }
