@@ -26,7 +26,7 @@ pub(super) struct Prepared {
 impl Prepared {
     pub fn new(uid: u64, graph: Graph, parts: Vec<Part>, program: Program) -> Self {
         let mut fusions = [0; RULES.len()];
-        parts.iter().filter_map(|part| part.rule).for_each(|rule| fusions[rule] += 1);
+        parts.iter().flat_map(|part| &part.rules).for_each(|&rule| fusions[rule] += 1);
         Self { uid, graph, parts, program, fusions, repeats: false, prerecorded: Vec::new() }
     }
 

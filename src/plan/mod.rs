@@ -2,6 +2,7 @@
 
 mod binding;
 pub mod foresight;
+mod holding;
 mod launch;
 pub mod packing;
 mod parts;
@@ -15,6 +16,7 @@ use crate::graph::{Format, Graph, NodeRef, Scratch, Shape, Storage, Tensor};
 pub use crate::ops::formula::elementwise_ops;
 use crate::{fusion, ops};
 pub use binding::{ALIGNMENT, Binding, Dispatch};
+use holding::Held;
 pub(crate) use launch::{Access, Launch};
 pub use parts::{Earlier, Part};
 
@@ -44,11 +46,12 @@ pub struct Plan<'a> {
     /// For a plan of a graph.
     pub parts: Vec<Part>,
     fusing: bool,
+    held: Option<Held>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(caps: &'a Caps) -> Self {
-        Self { caps, dispatches: Vec::new(), parts: Vec::new(), fusing: false }
+        Self { caps, dispatches: Vec::new(), parts: Vec::new(), fusing: false, held: None }
     }
 
     pub fn of_graph(graph: &Graph, caps: &'a Caps, fuse: bool) -> Result<Self> {
@@ -91,34 +94,42 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// Plans the longest group from `position` on that can run as one.
+    /// Plans a node or a group, and those after it for as long as each holds a dispatch back.
     fn add_part(&mut self, nodes: &[NodeRef], position: usize, fuse: bool) -> Result<Part> {
-        let (node, before) = (nodes[position], self.dispatches.len());
+        let before = self.dispatches.len();
+        let mut part =
+            Part { nodes: position..position, horizon: 0, rules: Vec::new(), dispatches: before..before, kept: None };
+        while part.nodes.is_empty() || (self.held.is_some() && part.nodes.end < nodes.len()) {
+            self.extend_part(&mut part, nodes, fuse)?;
+        }
+        self.release();
+        Ok(Part { dispatches: before..self.dispatches.len(), ..part })
+    }
+
+    /// Plans the longest of the next groups that can run as one.
+    fn extend_part(&mut self, part: &mut Part, nodes: &[NodeRef], fuse: bool) -> Result<()> {
+        let (position, node) = (part.nodes.end, nodes[part.nodes.end]);
         let mut groups = fuse.then(|| fusion::groups(&nodes[position..])).into_iter().flatten().peekable();
-        let horizon = position + groups.peek().map_or(1, |(_, group)| group.len) + parts::LOOKAHEAD;
+        part.horizon = part.horizon.max(position + groups.peek().map_or(1, |(_, group)| group.len) + parts::LOOKAHEAD);
         self.fusing = true;
         let applied = groups.find(|(_, group)| self.attempt(|plan| (group.lower)(plan)).is_ok());
         self.fusing = false;
         if applied.is_none() {
             self.add(node).map_err(|reason| Error::Unsupported { op: node.op, reason })?;
         }
-        let (rule, len) = applied.map_or((None, 1), |(rule, group)| (Some(rule), group.len));
-        Ok(Part {
-            nodes: position..position + len,
-            horizon,
-            rule,
-            dispatches: before..self.dispatches.len(),
-            kept: None,
-        })
+        part.nodes.end += applied.as_ref().map_or(1, |(_, group)| group.len);
+        part.rules.extend(applied.map(|(rule, _)| rule));
+        Ok(())
     }
 
     /// Leaves the plan as it was if `lower` declines.
     pub(crate) fn attempt(&mut self, lower: impl FnOnce(&mut Self) -> Planned) -> Planned {
-        let before = self.dispatches.len();
-        lower(self).inspect_err(|_| self.dispatches.truncate(before))
+        let before = self.mark();
+        lower(self).inspect_err(|_| self.rewind(before))
     }
 
     pub(crate) fn launch(&mut self, launch: &Launch) -> Planned {
+        self.release();
         // The allocator keeps one op's result off its sources, but knows nothing of groups.
         if self.fusing {
             let in_graph =

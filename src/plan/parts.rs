@@ -8,15 +8,15 @@ use crate::graph::{Graph, NodeRef};
 /// How far past the longest group that it finds a fusion rule may have looked: the nodes that scale experts.
 pub(super) const LOOKAHEAD: usize = 3;
 
-/// A node, or a fused group.
+/// A node or a fused group, or several that hand work on to each other.
 #[derive(Clone, Debug)]
 pub struct Part {
     /// Positions in [`Graph::order`].
     pub nodes: Range<usize>,
     /// The end of the positions that had a say in it.
     pub(super) horizon: usize,
-    /// An index into [`RULES`](crate::fusion::RULES).
-    pub rule: Option<usize>,
+    /// Indices into [`RULES`](crate::fusion::RULES).
+    pub rules: Vec<usize>,
     /// Positions among all the dispatches of the graph.
     pub dispatches: Range<usize>,
     /// Their positions for the earlier graph, if they are to be taken from there.

@@ -86,7 +86,7 @@ impl Plan<'_> {
         let mut pending = vec![Window { origin: [0; 4], shape, whole: shape }];
         let (mut needed_cuts, mut wanted_cuts) = (0, 0);
         while let Some(window) = pending.pop() {
-            let before = self.dispatches.len();
+            let before = self.mark();
             let can_cut = |&axis: &usize| axis >= first_axis && window.shape[axis] > 1;
             let axis = match self.attempt(|plan| lower(plan, &window)) {
                 // Fused ops have more operands to cut; they fall back to their parts.
@@ -97,11 +97,12 @@ impl Plan<'_> {
                 Err(reason) => return Err(reason),
                 Ok(()) => {
                     let axes = (0..4).rev().filter(can_cut).filter(|_| wanted_cuts < MOST_CUTS);
-                    self.relieving_axis(self.strain(before), &window, axes, &lower).inspect(|_| wanted_cuts += 1)
+                    self.relieving_axis(self.strain(before.dispatches), &window, axes, &lower)
+                        .inspect(|_| wanted_cuts += 1)
                 }
             };
             if let Some(axis) = axis {
-                self.dispatches.truncate(before);
+                self.rewind(before);
                 pending.extend(window.halves(axis).into_iter().rev());
             }
         }

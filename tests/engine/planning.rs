@@ -114,6 +114,12 @@ fn less_workgroup_memory_takes_another_tile_of_matrices() {
 }
 
 #[test]
+fn a_split_product_is_finished_as_the_next_is_prepared() {
+    let kernels = kernels(Layer { tokens: 32, ..Layer::llama_8b() }.build(), &DISCRETE);
+    assert!(kernels.contains("attention_vectors prepare matmat_matrices prepare matmat_matrices"), "{kernels}");
+}
+
+#[test]
 fn a_tiny_product_of_floats_keeps_its_input_in_f32() {
     for (rows, expected) in [(16, "matmat_registers"), (1024, "prepare matmat_matrices")] {
         let mut builder = Builder::default();

@@ -1,6 +1,7 @@
 //! Matrix products, with the ops before and after them that can run in the same dispatch.
 
 pub mod hadamard;
+mod partial;
 mod segment;
 mod tiled;
 mod vector;
@@ -13,6 +14,7 @@ use crate::graph::format::{F32, I32};
 use crate::graph::{Format, NodeRef, Scratch, Shape, Tensor};
 use crate::plan::windows::chunks;
 use crate::plan::{Access, Declined, Launch, Plan, Planned, ScratchSpace, require, tuning};
+pub use partial::Unfinished;
 pub use segment::{Addend, Segment};
 
 /// An RMS norm of the input, times a weight.
@@ -189,34 +191,9 @@ impl Product {
         if splits == 1 && (!self.needs_heads() || holds_heads()) {
             return multiply(self, plan);
         }
-
-        // The epilogue needs more than a workgroup has, so the sums go through memory.
-        let rows = self.matrices().map(|matrix| matrix.shape[1]).sum();
-        let [columns, batches, outer] = self.columns;
-        let sums = ScratchSpace::new(Scratch::Partial).tensor(F32, [rows, columns, batches, outer * splits]);
-        let mut end = 0;
-        let segments = self.matrices().map(|&matrix| {
-            end += matrix.shape[1];
-            Segment::plain(matrix, sums.slice(0, end - matrix.shape[1]..end))
-        });
-        multiply(&Self { segments: segments.collect(), head_size: None, rope: None, ..self.clone() }, plan)?;
-        self.finish(plan, &sums, splits)
-    }
-
-    fn finish(&self, plan: &mut Plan, sums: &Tensor, splits: u64) -> Planned {
-        let head_lanes = self.head_size.filter(|_| self.needs_heads()).map(|size| size / 2);
-        let holds_heads = head_lanes.is_none_or(|lanes| tuning::THREADS.is_multiple_of(lanes));
-        require(holds_heads, "a head does not divide a workgroup")?;
-        let mut launch = self.launch("finish", tuning::THREADS);
-        let columns: u64 = self.columns.iter().product();
-        self.add_epilogues(&mut launch, |segment| (segment.tasks() * columns).div_ceil(tuning::THREADS));
-        let mut first_row = 0;
-        for (index, segment) in self.segments.iter().enumerate() {
-            launch.param(("first_row", index), first_row);
-            first_row += segment.matrices().map(|matrix| matrix.shape[1]).sum::<u64>();
-        }
-        launch.option("splits", splits).option("head_lanes", head_lanes.unwrap_or(0));
-        plan.launch(launch.last_axis(3).reads("sums", sums, Access::Values))
+        let (bare, sums) = self.without_epilogues(splits);
+        multiply(&bare, plan)?;
+        self.finish(plan, sums, splits)
     }
 
     /// Runs the norm as a dispatch of its own, and returns the product that is left.
@@ -263,7 +240,10 @@ impl Product {
                 launch.param(("input_start", index), shift.abs_diff(least) / input.format.bytes);
             }
         }
-        launch.reads("x", &input, Access::Quads);
+        self.add_norms(launch.reads("x", &input, Access::Quads));
+    }
+
+    fn add_norms(&self, launch: &mut Launch) {
         if let Some(norm) = &self.norm {
             launch.reads_list("norm_weight", &norm.weight, Access::Quads).param("epsilon", norm.epsilon);
         }

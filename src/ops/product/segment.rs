@@ -1,6 +1,7 @@
 //! One matrix of a product, and its epilogue.
 
 use crate::graph::Tensor;
+use crate::graph::format::F32;
 use crate::ops::formula::{Chain, Formula};
 use crate::plan::{Access, Launch};
 
@@ -83,6 +84,14 @@ impl Segment {
     /// Whether a result depends on the other sums of its head.
     pub fn needs_heads(&self) -> bool {
         self.head_norm.is_some() || self.hadamard.is_some()
+    }
+
+    /// Whether its results are f32, and no more than its sums and the addends of their columns.
+    pub(super) fn only_adds(&self) -> bool {
+        let changes_values = self.scales[0].is_some() || self.gate.is_some() || self.chain.len() > 0;
+        let moves_values = self.copies.is_some() || self.slots.is_some() || self.by_images || self.kept.is_some();
+        let by_expert = self.addends.iter().flatten().any(|addend| addend.by_expert);
+        self.dst.format == F32 && !(changes_values || moves_values || by_expert || self.rotated || self.needs_heads())
     }
 
     /// Pairs of rows.

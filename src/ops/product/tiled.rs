@@ -13,7 +13,11 @@ const VARYING: &[&str] = &[
     "operand_a", "operand_b", "kept",
 ];
 
+/// What a thread converts at a time: one vector of f16.
+const PREPARED_QUADS: u64 = 2;
+
 /// How subgroups share a tile on cooperative matrices.
+#[derive(Clone, Copy)]
 struct Matrices {
     column_subgroups: u64,
     depth_subgroups: u64,
@@ -162,9 +166,23 @@ impl Tiling {
         let mut space = ScratchSpace::new(Scratch::Input);
         let pieces = space.tensor(F16, [padded_depth * positions, 1, 1, 1]);
         let factors = space.tensor(F32, [positions, 1, 1, 1]);
-        let threads = (padded_depth / 16).next_power_of_two().clamp(64, tuning::THREADS);
-        let mut prepare = self.launch(product, "prepare", threads, lists);
-        product.add_input(prepare.groups(positions).option("form", "halves").param("padded_depth", padded_depth));
+        let most_threads = plan.caps.max_threads.min(tuning::MOST_THREADS);
+        let threads = (padded_depth / (4 * PREPARED_QUADS)).next_power_of_two().clamp(64, most_threads);
+        // Only batches leave gaps between tiles, so other products share a kernel whatever their tile.
+        let order = Self { columns: if product.is_batched() { self.columns } else { 1 }, ..*self };
+        let mut prepare = order.launch(product, "prepare", threads, lists);
+        prepare
+            .groups(positions)
+            .option("form", "halves")
+            .option("share", PREPARED_QUADS)
+            .param("padded_depth", padded_depth);
+        match plan.take_over(&product.input) {
+            Some(unfinished) => {
+                unfinished.add_to(prepare.option("several_inputs", false));
+                product.add_norms(&mut prepare);
+            }
+            None => product.add_input(&mut prepare),
+        }
         plan.launch(prepare.writes("pieces", &pieces, Access::Vectors).writes("factors", &factors, Access::Values))?;
 
         launch.reads_list("pieces", &pieces, Access::Vectors).reads_list("factors", &factors, Access::Values);

@@ -90,7 +90,7 @@ fn prepare_bytes(product: &Product, plan: &mut Plan, launch: &mut Launch) -> Pla
         ("factors", space.tensor(F32, [columns, 1, 1, 1]), Access::Values),
     ];
     let mut prepare = product.launch("prepare", workgroup_size(plan.caps));
-    product.add_input(prepare.groups(columns).option("form", "bytes"));
+    product.add_input(prepare.groups(columns).option("form", "bytes").option("share", PIECE / 4));
     for (name, tensor, access) in &outputs {
         prepare.writes(*name, tensor, *access);
         launch.reads_list(*name, tensor, *access);
