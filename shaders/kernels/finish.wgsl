@@ -2,5 +2,6 @@
 // needs a whole head. A task for each thread.
 #include "product/sites.wgsl"
 #set group_tasks = threads
+#set pair_gap = 32
 #set segment_body = "product/finish_segment.wgsl"
 #include "product/segments.wgsl"

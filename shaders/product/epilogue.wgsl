@@ -14,6 +14,10 @@ fn task_rows{{ s }}(task: u32) -> vec2<u32> {
     let pairs = p.head_size / 2;
     return task / pairs * p.head_size + rope_columns(task % pairs);
 #else
+#if pair_gap|default(0) and not by_heads
+    // With a task's rows this far apart, neighbouring threads store neighbouring values.
+    if p.rows{{ s }} % {{ 2 * pair_gap }} == 0 { return task + task / {{ pair_gap }} * {{ pair_gap }} + vec2(0u, {{ pair_gap }}); }
+#endif
     return min(task * 2 + vec2(0u, 1u), vec2(p.rows{{ s }} - 1));
 #endif
 }
@@ -112,7 +116,7 @@ fn store{{ s }}(task: u32, values: vec2<f32>, extras: Extras) {
     let results = {{ "rotate(values, extras.rotation)" if rotated and not by_heads else "values" }};
 #endif
 #for side in ("x" if gated else "xy")
-    if {{ "true" if loop.first else "rows.y != rows.x" }} {
+    if {{ "true" if loop.first else "p.rows" ~ s ~ " % 2 == 0 || rows.y != rows.x" }} {
 #if chained
         let steps = chain{{ 2 * s + 1 }}(results.{{ side }}, extras.operand_a.{{ side }}, extras.operand_b.{{ side }});
 #endif

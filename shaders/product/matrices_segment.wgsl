@@ -74,40 +74,53 @@ fn run{{ s }}(group: u32, thread: u32) {
 #endfor
     }
 
-    // A matrix's elements can be reached only through memory.
-#set per_lane = caps.matrix * caps.matrix // 2 // caps.subgroup
-    let own = subgroup * SIDE * SIDE;
-    let lane = thread % SUBGROUP;
-    for (var index = 0u; index < {{ down * across }}; index++) {
-        let task = tile.first_task + (first_row + index % {{ down }} * SIDE) / 2 + lane % (SIDE / 2);
-        let lane_column = first_column + index / {{ down }} * SIDE + lane / (SIDE / 2);
-#for e in range(per_lane)
-        let column{{ e }} = tile_column(tile.columns, lane_column + {{ e }} * SUBGROUP / (SIDE / 2));
-        let factor{{ e }} = factors_get(tile.columns * TILE_COLUMNS + lane_column + {{ e }} * SUBGROUP / (SIDE / 2));
-        let extras_{{ e }} = extras{{ s }}(min(task, tasks{{ s }}() - 1), result_site(tile, column{{ e }}));
+    // A matrix's elements can be reached only through memory. The subgroups that have its shares deal out its columns.
+#set per_turn = caps.subgroup * depth_subgroups // (caps.matrix // 2)
+#set turns = (caps.matrix + per_turn - 1) // per_turn
+    let lane = subgroup / COVER * SUBGROUP + thread % SUBGROUP;
+    let stride = SIDE;
+    for (var j = 0u; j < {{ across }}; j++) {
+#for e in range(turns)
+        let within{{ e }} = lane / (SIDE / 2) + {{ e * per_turn }};
+        let position{{ e }} = first_column + j * SIDE + within{{ e }} % SIDE;
+        let column{{ e }} = tile_column(tile.columns, position{{ e }});
+        let factor{{ e }} = factors_get(tile.columns * TILE_COLUMNS + position{{ e }});
 #endfor
-        let destination = &results[own];
-        let stride = SIDE;
-        workgroupBarrier();
-        switch index {
+        for (var i = 0u; i < {{ down }}; i += {{ batch }}) {
+#for b in range(batch)
+            let task{{ b }} = tile.first_task + (first_row + (i + {{ b }}) * SIDE) / 2 + lane % (SIDE / 2);
+            let destination{{ b }} = &results[(subgroup * {{ batch }} + {{ b }}) * SIDE * SIDE];
+#for e in range(turns)
+            let extras{{ b }}_{{ e }} = extras{{ s }}(min(task{{ b }}, tasks{{ s }}() - 1), result_site(tile, column{{ e }}));
+#endfor
+#endfor
+            switch j * {{ down }} + i {
 #for j in range(across)
-#for i in range(down)
-            {{ "case " ~ (j * down + i) ~ "u" if i or j else "default" }} { let sums = sums{{ i }}_{{ j }}; coopStore(sums, destination, stride); }
+#for i in range(0, down, batch)
+                {{ "case " ~ (j * down + i) ~ "u" if i or j else "default" }} {
+#for b in range(batch)
+                    let sums{{ b }} = sums{{ i + b }}_{{ j }};
+                    coopStore(sums{{ b }}, destination{{ b }}, stride);
+#endfor
+                }
 #endfor
 #endfor
-        }
-        workgroupBarrier();
-#for e in range(per_lane)
-        if column{{ e }}.exists && task < tasks{{ s }}() && subgroup < COVER {
-            var sums = vec2(0.0);
-#for k in range(depth_subgroups)
-            {
-                let at = own + ({{ k }} * COVER * SIDE + (lane + {{ e }} * SUBGROUP) / (SIDE / 2)) * SIDE + lane % (SIDE / 2);
-                sums += vec2(results[at], results[at + SIDE / 2]);
+            }
+            // Between two barriers, the reads cannot be put off until a branch needs them.
+            workgroupBarrier();
+#for b in range(batch)
+#for e in range(turns)
+            let pair{{ b }}_{{ e }} = result_pair(subgroup % COVER * {{ batch }} + {{ b }}, within{{ e }} % SIDE, lane % (SIDE / 2));
+#endfor
+#endfor
+            workgroupBarrier();
+#for b in range(batch)
+#for e in range(turns)
+            if column{{ e }}.exists && task{{ b }} < tasks{{ s }}(){{ " && within" ~ e ~ " < SIDE" if per_turn > caps.matrix }} {
+                store{{ s }}(task{{ b }}, adjusted(pair{{ b }}_{{ e }} * factor{{ e }}, extras{{ b }}_{{ e }}), extras{{ b }}_{{ e }});
             }
 #endfor
-            store{{ s }}(task, adjusted(sums * factor{{ e }}, extras_{{ e }}), extras_{{ e }});
-        }
 #endfor
+        }
     }
 }

@@ -65,24 +65,49 @@ pub struct MatrixTile {
     /// For quantised weights: rounds of four matrices' depth that are loaded at a time, and that the input is
     /// staged at a time.
     pub rounds: [u64; 2],
-    /// How many run on a core at once.
+    /// How many run on a core at once. NVIDIA's driver seems to give them 100 KiB of workgroup memory in all.
     pub per_core: u64,
+    /// The matrices of sums that a subgroup hands over at a time. More are quicker, and take more of that memory.
+    pub batch: u64,
+    /// Whether a step's loads are issued during the one before. That pays where few subgroups hide each other's waiting.
+    pub loads_ahead: bool,
+    /// Whether it suits weights that are floats too.
+    pub for_floats: bool,
 }
 
-/// Narrowest first.
-pub const MATRIX_TILES: [MatrixTile; 4] = [
-    MatrixTile { height: 4, width: 1, subgroups: [2, 1, 2], rounds: [4, 4], per_core: 4 },
-    MatrixTile { height: 4, width: 2, subgroups: [2, 1, 2], rounds: [4, 2], per_core: 4 },
-    MatrixTile { height: 8, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 3 },
-    MatrixTile { height: 8, width: 8, subgroups: [2, 2, 1], rounds: [1, 1], per_core: 2 },
+const NARROW: MatrixTile = MatrixTile {
+    height: 4,
+    width: 1,
+    subgroups: [2, 1, 2],
+    rounds: [4, 4],
+    per_core: 4,
+    batch: 1,
+    loads_ahead: false,
+    for_floats: true,
+};
+const WIDE: MatrixTile = MatrixTile {
+    height: 8,
+    width: 8,
+    subgroups: [2, 2, 1],
+    rounds: [1, 1],
+    per_core: 2,
+    batch: 2,
+    loads_ahead: true,
+    for_floats: true,
+};
+
+/// Narrowest first, and then best first.
+#[rustfmt::skip]
+pub const MATRIX_TILES: [MatrixTile; 5] = [
+    NARROW,
+    MatrixTile { height: 8, width: 2, subgroups: [4, 1, 2], rounds: [4, 2], per_core: 2, batch: 2, for_floats: false, ..NARROW },
+    MatrixTile { width: 2, rounds: [4, 2], ..NARROW },
+    MatrixTile { height: 8, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 3, ..NARROW },
+    WIDE,
 ];
 /// For matrices with a side of 8, which so far only software adapters have. They compile large tiles very slowly.
-pub const SMALL_MATRIX_TILES: [MatrixTile; 2] = [
-    MatrixTile { height: 4, width: 2, subgroups: [2, 1, 2], rounds: [2, 2], per_core: 4 },
-    MatrixTile { height: 4, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 2 },
-];
-/// With more tiles than this on a core, they hide each other's waiting, and need the registers.
-pub const TILES_THAT_LOAD_AHEAD: u64 = 2;
+pub const SMALL_MATRIX_TILES: [MatrixTile; 2] =
+    [MatrixTile { width: 2, rounds: [2, 2], ..NARROW }, MatrixTile { height: 4, width: 4, rounds: [2, 1], ..WIDE }];
 /// The quads of depth in one turn of the loop of a tile in registers. Software adapters, which have fewer cores than
 /// the second, take one: they would compile more very slowly.
 pub const UNROLLED_QUADS: u64 = 4;

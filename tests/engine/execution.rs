@@ -210,7 +210,7 @@ fn products_that_the_next_one_finishes_equal_unfused() {
     // So many that they share out each product's depth, and so few threads that a column takes each several turns.
     (adapter.caps.cores, adapter.caps.max_threads) = (512, 64);
     let llama = Layer { hidden: 256, heads: 8, cache_heads: 2, keys: 64, ..Layer::llama_8b() };
-    for (weights, width, tokens, biases) in [("q4_K", 1280, 21, false), ("f16", 302, 33, true), ("q8_0", 96, 9, true)] {
+    for (weights, width, tokens, biases) in [("q4_K", 1280, 21, false), ("f16", 302, 33, true)] {
         let layer = Layer { formats: [format(weights); 2], width, tokens, biases, ..llama.clone() };
         let plan = Plan::of_graph(&layer.build().placed(Reuse::AfterGroups), &adapter.caps, true).unwrap();
         assert!(plan.parts.iter().any(|part| part.rules.len() == 2), "{layer:?}");

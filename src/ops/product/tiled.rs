@@ -16,11 +16,9 @@ const VARYING: &[&str] = &[
 /// What a thread converts at a time: one vector of f16.
 const PREPARED_QUADS: u64 = 2;
 
-/// How subgroups share a tile on cooperative matrices.
 #[derive(Clone, Copy)]
 struct Matrices {
-    column_subgroups: u64,
-    depth_subgroups: u64,
+    tile: &'static tuning::MatrixTile,
     /// The depth of the input that is staged at a time.
     input_depth: u64,
 }
@@ -94,18 +92,20 @@ impl Tiling {
         fitting.clone().find(|tiling| tiling.columns >= columns).or_else(|| fitting.next_back())
     }
 
-    /// None if the device has no room for it.
-    fn of_tile(product: &Product, tile: &tuning::MatrixTile, side: u64, caps: &Caps) -> Option<Self> {
+    /// None if it does not suit the weights, or the device has no room for it.
+    fn of_tile(product: &Product, tile: &'static tuning::MatrixTile, side: u64, caps: &Caps) -> Option<Self> {
+        let is_quantised = product.matrices().all(|matrix| matrix.format.is_quant());
         // A round of floats has four times as many loads already.
-        let rounds = if product.matrices().all(|matrix| matrix.format.is_quant()) { tile.rounds } else { [1, 1] };
+        let rounds = if is_quantised { tile.rounds } else { [1, 1] };
         let (rows, columns, round) = (tile.height * side, tile.width * side, 4 * side);
         let [step, input_depth] = rounds.map(|rounds| rounds * round);
-        let [_, column_subgroups, depth_subgroups] = tile.subgroups;
         let subgroups: u64 = tile.subgroups.iter().product();
-        let shared_bytes = 2 * rows * (round + 8) + 2 * columns * (input_depth + 8) + 4 * subgroups * side * side;
+        let shared_bytes =
+            2 * rows * (round + 8) + 2 * columns * (input_depth + 8) + 4 * subgroups * tile.batch * side * side;
         let threads = subgroups * caps.subgroup;
-        let matrices = Some(Matrices { column_subgroups, depth_subgroups, input_depth });
-        let fits = shared_bytes <= caps.shared_bytes && threads <= caps.max_threads;
+        let matrices = Some(Matrices { tile, input_depth });
+        let fits =
+            shared_bytes <= caps.shared_bytes && threads <= caps.max_threads && (is_quantised || tile.for_floats);
         fits.then_some(Self { rows, columns, step, round, threads, matrices, per_core: tile.per_core, splits: 1 })
     }
 
@@ -199,14 +199,11 @@ impl Tiling {
         let mut launch = self.launch(product, kernel, self.threads, lists.as_ref());
         launch.option("tile_rows", self.rows).option("step_depth", self.step).param("splits", self.splits);
         launch.option("round_depth", self.round).option("whole_steps", product.depth().is_multiple_of(self.step));
-        if let Some(matrices) = &self.matrices {
-            launch.option("uses_matrices", true).option("run_quads", 4);
-            launch
-                .option("column_subgroups", matrices.column_subgroups)
-                .option("depth_subgroups", matrices.depth_subgroups);
-            launch
-                .option("input_depth", matrices.input_depth)
-                .option("loads_ahead", self.per_core <= tuning::TILES_THAT_LOAD_AHEAD);
+        if let Some(Matrices { tile, input_depth }) = self.matrices {
+            let [_, column_subgroups, depth_subgroups] = tile.subgroups;
+            launch.option("uses_matrices", true).option("run_quads", 4).option("input_depth", input_depth);
+            launch.option("column_subgroups", column_subgroups).option("depth_subgroups", depth_subgroups);
+            launch.option("batch", tile.batch).option("loads_ahead", tile.loads_ahead);
             self.prepare_halves(product, plan, lists.as_ref(), &mut launch)?;
         } else {
             let unrolled = if plan.caps.cores < tuning::CORES_THAT_UNROLL { 1 } else { tuning::UNROLLED_QUADS };
