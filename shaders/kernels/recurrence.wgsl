@@ -18,7 +18,7 @@ const LANES = {{ lanes }}u;
 #set per_key = ["k", "q", "bonus", "recall", "rewrite", "gate" if gate_per_key else ""]|select("in", operands)|list
 #set per_head = ["rate", "" if gate_per_key else "gate"]|select("in", operands)|list
 // Tokens are loaded this many at a time, a turn before their use: too few threads run to hide the wait otherwise.
-#set ahead = 2
+#set ahead = 1 if few_tokens else 4 if quads * per_key|length <= 4 else 2
 
 // Masking a quad would wait for its load, so it is left out where no quad can overhang.
 #macro quad(n, row, column, count, whole)
@@ -174,14 +174,19 @@ fn run(group: u32, thread: u32) {
 #for t in range(ahead)
     var next{{ t }} = load_token(place, {{ t }});
 #endfor
-    for (var time = 0u; time < p.shape.z; time += {{ ahead }}) {
+    // With no branch between them, the tokens of a turn can overlap.
+    var time = 0u;
+    for (; time + {{ ahead }} <= p.shape.z; time += {{ ahead }}) {
 #for t in range(ahead)
         let token{{ t }} = next{{ t }};
         next{{ t }} = load_token(place, time + {{ ahead + t }});
 #endfor
 #for t in range(ahead)
-        if time + {{ t }} < p.shape.z { advance(place, token{{ t }}, time + {{ t }}, thread); }
+        advance(place, token{{ t }}, time + {{ t }}, thread);
 #endfor
     }
+#if ahead > 1
+    for (; time < p.shape.z; time++) { advance(place, load_token(place, time), time, thread); }
+#endif
     store_state(place, 0);
 }

@@ -10,6 +10,8 @@ use crate::plan::{Access, Declined, Launch, Plan, Planned, require, tuning};
 const LANES: u64 = 16;
 /// The most quads of keys in a thread, whose state must fit in registers.
 const MAX_QUADS: u64 = 4;
+/// From this many on, tokens are loaded several at a time.
+const MANY_TOKENS: u64 = 8;
 /// Small, to spread few heads over many cores.
 const THREADS: u64 = 64;
 
@@ -106,6 +108,7 @@ impl Recurrence {
             launch.items(columns.div_ceil(4) * heads * window.shape[3] * lanes).param("shape", window.shape);
             launch.option("rule", self.rule).option("size", size).option("columns", columns).option("lanes", lanes);
             launch.option("by_keys", self.by_keys()).option("gate_per_key", self.gate.shape[0] > 1);
+            launch.option("few_tokens", tokens < MANY_TOKENS);
             launch.option("keeps_history", self.slots > 1).param("slots", self.slots);
             launch.param("later_tokens", tokens - window.range(2).end).param("scale", self.scale);
             for (name, sharing, tensor) in [("k", "k_sharing", &self.k), ("q", "q_sharing", &self.q)] {
