@@ -6,10 +6,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import geometric_mean
+from tempfile import TemporaryDirectory
 
 from bench_programs import Programs, say
 from bench_report import OURS, PEER, markdown
-from op_shards import NO_CASES, shard_patterns
 
 # See quick_perf.c.
 CLOCK_SCALE = 1_000_000
@@ -21,14 +21,15 @@ NOT_HUGE = "^(?!.*(kv=(16384|32768|65536),nb=4096|kv=65536,nb=(512|2048),ns=))"
 Times = dict[tuple[str, str], float]
 
 
-def measure_shard(programs: Programs, backend: str, ops: str, pattern: str) -> tuple[Times, bool]:
+def measure_share(programs: Programs, backend: str, ops: str, folder: str) -> tuple[Times, bool]:
     """Return the cases that finished, and whether all did."""
-    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", "-p", NOT_HUGE + pattern]
+    arguments: list[object] = ["perf", "-b", backend, "--output", "sql", "-p", NOT_HUGE]
     arguments += ["-o", ops] if ops else []
     hooks = str(programs.folder / "quick-perf.so")
-    script, status = programs.run(backend, "test-backend-ops", arguments, LD_PRELOAD=hooks, QUICK_PERF_LOCK=hooks)
+    variables = {"LD_PRELOAD": hooks, "QUICK_PERF_LOCK": hooks, "QUICK_PERF_CLAIMS": folder}
+    script, status = programs.run(backend, "test-backend-ops", arguments, **variables)
     if not script:
-        return {}, NO_CASES in programs.log.read_text()
+        return {}, False
     database = sqlite3.connect(":memory:")
     # A crash may cut the last statement short.
     database.executescript(script[: script.rfind(";\n") + 1])
@@ -37,10 +38,10 @@ def measure_shard(programs: Programs, backend: str, ops: str, pattern: str) -> t
 
 
 def measure(programs: Programs, backend: str, ops: str, jobs: int) -> tuple[Times, bool]:
-    with ThreadPoolExecutor(jobs) as pool:
-        shards = list(pool.map(lambda pattern: measure_shard(programs, backend, ops, pattern), shard_patterns(jobs)))
-    times = {case: time for shard, _ in shards for case, time in shard.items()}
-    return times, bool(times) and all(finished for _, finished in shards)
+    with TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
+        shares = list(pool.map(lambda _: measure_share(programs, backend, ops, folder), range(jobs)))
+    times = {case: time for share, _ in shares for case, time in share.items()}
+    return times, bool(times) and all(finished for _, finished in shares)
 
 
 def report(ours: Times, peer: Times) -> str:

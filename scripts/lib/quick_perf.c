@@ -4,9 +4,11 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,6 +42,14 @@ static int64_t now_us(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000) + now.tv_nsec / 1000;
+}
+
+// Every process goes through all cases, and runs those that it is the first to reach.
+bool ggml_backend_supports_op(ggml_backend_t backend, const struct ggml_tensor * op) {
+    static int cases;
+    char claim[4096];
+    snprintf(claim, sizeof(claim), "%s/%d", getenv("QUICK_PERF_CLAIMS"), cases++);
+    return mkdir(claim, 0700) == 0 && UPSTREAM(ggml_backend_supports_op)(backend, op);
 }
 
 // Processes make their values side by side, but take turns on the device. Closing the file ends the turn.
