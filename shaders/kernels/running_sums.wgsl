@@ -1,31 +1,12 @@
 // Running sums along rows. A team takes a piece of a row, two quads to a lane. Rows of several pieces need a first
 // pass, without `dst`, that writes the total of each piece.
-#from "lib/team.wgsl" import team_reduction
+#from "lib/team.wgsl" import team_reduction, team_scan
+{{ team_scan("sum_before", "f32", lanes) }}
 #if "totals" in operands
 {{ team_reduction("piece_sum", "f32", lanes) }}
 #endif
 
 const LANES = {{ lanes }}u;
-
-// Two halves that are written in turn, which saves a barrier in each step.
-var<workgroup> sums: array<f32, 2 * THREADS>;
-
-// The sum of `value` over the earlier lanes of the team.
-fn sum_before(value: f32, thread: u32) -> f32 {
-    var through = value;
-    var before = 0.0;
-    var own = thread;
-    for (var distance = 1u; distance < LANES; distance *= 2) {
-        sums[own] = through;
-        workgroupBarrier();
-        if thread % LANES >= distance {
-            before += sums[own - distance];
-            through = before + value;
-        }
-        own ^= THREADS;
-    }
-    return before;
-}
 
 fn within_quad(v: vec4<f32>) -> vec4<f32> { return vec4(v.x, v.x + v.y, v.x + v.y + v.z, v.x + v.y + v.z + v.w); }
 

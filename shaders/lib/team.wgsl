@@ -45,3 +45,32 @@ fn {{ name }}(value: {{ type }}, thread: u32) -> {{ type }} {
     return total;
 }
 #endmacro
+
+// Defines `fn name(value, thread) -> type`, the sum over the earlier members of a team. The whole workgroup must make
+// the call, and pass a barrier before it makes another.
+#macro team_scan(name, type, lanes)
+#set shuffled = [lanes, caps.subgroup]|min
+#set parts = threads // shuffled
+#if lanes > shuffled
+// Two halves that are written in turn, which saves a barrier in each step.
+var<workgroup> {{ name }}_parts: array<{{ type }}, {{ 2 * parts }}>;
+#endif
+
+fn {{ name }}(value: {{ type }}, thread: u32) -> {{ type }} {
+    var total = value;
+    var before = {{ type }}();
+#for distance in [1, 2, 4, 8, 16, 32, 64, 128, 256, 512] if distance < lanes
+#if distance < shuffled
+    let other{{ distance }} = subgroupShuffleXor(total, {{ distance }}u);
+#else
+#set half = loop.index0 % 2 * parts
+    if thread % {{ shuffled }} == 0 { {{ name }}_parts[{{ half }} + thread / {{ shuffled }}] = total; }
+    workgroupBarrier();
+    let other{{ distance }} = {{ name }}_parts[{{ half }} + (thread ^ {{ distance }}) / {{ shuffled }}];
+#endif
+    before = select(before, before + other{{ distance }}, (thread & {{ distance }}) != 0);
+    total += other{{ distance }};
+#endfor
+    return before;
+}
+#endmacro

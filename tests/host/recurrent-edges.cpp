@@ -86,8 +86,11 @@ void orders(int64_t length) {
     run_case(text("ties among ", length), [&] {
         EXPECT(columns([](auto c, auto x) { return ggml_argsort(c, x, GGML_SORT_ORDER_DESC); }) == order, "argsort");
         for (const int64_t k : { length / 3, length / 300 + 1 }) {
-            const Floats first(order.begin(), order.begin() + k);
-            EXPECT(columns([=](auto c, auto x) { return ggml_top_k(c, x, k); }) == first, "top ", k);
+            Floats first(order.begin(), order.begin() + k), top = columns([=](auto c, auto x) { return ggml_top_k(c, x, k); });
+            // ggml leaves their order open.
+            std::sort(first.begin(), first.end());
+            std::sort(top.begin(), top.end());
+            EXPECT(top == first, "top ", k);
         }
         const auto last_largest = values.rend() - std::max_element(values.rbegin(), values.rend()) - 1;
         EXPECT(columns(ggml_argmax) == Floats{ float(last_largest) }, "argmax");
