@@ -98,10 +98,11 @@ const WIDE: MatrixTile = MatrixTile {
 
 /// Narrowest first, and then best first.
 #[rustfmt::skip]
-pub const MATRIX_TILES: [MatrixTile; 5] = [
+pub const MATRIX_TILES: [MatrixTile; 6] = [
     NARROW,
     MatrixTile { height: 8, width: 2, subgroups: [4, 1, 2], rounds: [4, 2], per_core: 2, batch: 2, for_floats: false, ..NARROW },
     MatrixTile { width: 2, rounds: [4, 2], ..NARROW },
+    MatrixTile { width: 4, subgroups: [4, 2, 1], rounds: [4, 1], loads_ahead: false, ..WIDE },
     MatrixTile { height: 8, width: 4, subgroups: [2, 2, 1], rounds: [2, 1], per_core: 3, ..NARROW },
     WIDE,
 ];
