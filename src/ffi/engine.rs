@@ -257,8 +257,11 @@ extern "C" fn pin(gpu: &Gpu, size: usize) -> Option<NonNull<u8>> {
 }
 
 unsafe extern "C" fn unpin(gpu: &Gpu, memory: *mut u8) {
-    // SAFETY: the host is freeing the buffer that lies there.
-    _ = reported(|| gpu.adapter.device().map(|device| unsafe { device.unpin(memory) }));
+    on_device(gpu, |device| {
+        // SAFETY: the host is freeing the buffer that lies there.
+        unsafe { device.unpin(memory) };
+        Ok(())
+    });
 }
 
 extern "C" fn stream_new(gpu: &Gpu) -> Option<Box<Stream>> {

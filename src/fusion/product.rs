@@ -57,16 +57,6 @@ pub fn multiplies_alike(a: &Tensor, b: &Tensor) -> bool {
     kind(a) == kind(b) && a.shape[2..] == b.shape[2..]
 }
 
-/// Whether nothing but addends has been applied to a segment's sums.
-fn is_linear(segment: &Segment) -> bool {
-    takes_head_ops(segment) && segment.head_norm.is_none() && !segment.rotated
-}
-
-/// Whether a segment has none of the ops that rule out, or come after, those over heads.
-fn takes_head_ops(segment: &Segment) -> bool {
-    segment.gate.is_none() && segment.hadamard.is_none() && segment.chain.len() == 0
-}
-
 fn rows_of(segment: &Segment, rows: Range<u64>) -> Segment {
     let mut part = Segment::plain(segment.weights.slice(1, rows.clone()), segment.dst.slice(0, rows.clone()));
     (part.input_shift, part.scales) = (segment.input_shift, segment.scales);
@@ -173,7 +163,7 @@ impl<'a, 'g> Growing<'a, 'g> {
             return Some(segment);
         }
         let can_cut = |row| !segment.weights.packed || segment.weights.starts_bundle(row);
-        if !is_linear(&segment) || !can_cut(rows.start) || !can_cut(rows.end) {
+        if !segment.is_linear() || !can_cut(rows.start) || !can_cut(rows.end) {
             return None;
         }
         for rest in [0..rows.start, rows.end..segment.rows()].into_iter().filter(|rest| !rest.is_empty()) {
@@ -221,7 +211,7 @@ impl<'a, 'g> Growing<'a, 'g> {
 
     fn scaled(&mut self, node: NodeRef<'g>, factors: Tensor) -> Option<Segment> {
         let is_plain =
-            |segment: &Segment| is_linear(segment) && segment.scales[0].is_none() && segment.addends[0].is_none();
+            |segment: &Segment| segment.is_linear() && segment.scales[0].is_none() && segment.addends[0].is_none();
         Some(Segment { scales: [Some(factors), None], ..self.take_source(node, 0).filter(is_plain)? })
     }
 
@@ -245,7 +235,7 @@ impl<'a, 'g> Growing<'a, 'g> {
             return None;
         }
         let mut segment =
-            self.take_source(node, own).filter(|segment| is_linear(segment) && node.input(own).shape == shape)?;
+            self.take_source(node, own).filter(|segment| segment.is_linear() && node.input(own).shape == shape)?;
         *segment.addends.iter_mut().find(|slot| slot.is_none())? = Some(Addend { tensor, by_expert });
         Some(segment)
     }
@@ -254,7 +244,7 @@ impl<'a, 'g> Growing<'a, 'g> {
         let formula = Formula::of_gate(node).filter(|_| node.tensor.shape[1..] == self.product.columns)?;
         let [first, second] = gate_inputs(node).map(|(source, view)| self.take(source, &view));
         let (mut first, second) = (first?, second?);
-        let simple = |segment: &Segment| is_linear(segment) && segment.addends[1].is_none();
+        let simple = |segment: &Segment| segment.is_linear() && segment.addends[1].is_none();
         let kind = |segment: &Segment| (segment.weights.format, segment.weights.shape, segment.input_shift);
         let alike = kind(&first) == kind(&second);
         let only_gate = self.product.segments.iter().all(|segment| segment.gate.is_none());
@@ -303,14 +293,14 @@ impl<'a, 'g> Growing<'a, 'g> {
         let fits = [tokens, outer, 1] == self.product.columns
             && outer == 1
             && *self.product.head_size.get_or_insert(size) == size;
-        self.take_source(node, 0).filter(|segment| fits && takes_head_ops(segment) && !segment.rotated)
+        self.take_source(node, 0).filter(|segment| fits && segment.takes_head_ops() && !segment.rotated)
     }
 
     fn head_norm(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         // A norm over a whole column belongs to the next product.
         let over_heads = node.tensor.shape[1] > 1 || self.product.head_size.is_some();
         let fits = over_heads && node.tensor.format == F32 && node.tensor.shape[0].is_multiple_of(2);
-        let mut segment = self.take_heads(node).filter(|segment| fits && is_linear(segment))?;
+        let mut segment = self.take_heads(node).filter(|segment| fits && segment.is_linear())?;
         let weight = norm_weight(self.nodes, self.len);
         segment.head_norm = Some((weight, node.float_param(0)));
         if weight.is_some() {
@@ -332,7 +322,7 @@ impl<'a, 'g> Growing<'a, 'g> {
     fn hadamard(&mut self, node: NodeRef<'g>) -> Option<Segment> {
         let size = hadamard::size(node).filter(|_| self.product.ids.is_none())?;
         let head_size = *self.product.head_size.get_or_insert(size);
-        let segment = self.take_source(node, 1).filter(takes_head_ops)?;
+        let segment = self.take_source(node, 1).filter(Segment::takes_head_ops)?;
         let fits = head_size.is_multiple_of(size) && segment.rows().is_multiple_of(head_size);
         fits.then_some(Segment { hadamard: Some(size), ..segment })
     }

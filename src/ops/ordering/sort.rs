@@ -57,7 +57,7 @@ fn first_columns(plan: &mut Plan, src: &Tensor, dst: &Tensor, order: &'static st
         let mut slots = [Scratch::Partial, Scratch::Lists];
         loop {
             let [length, y, z, w] = src.shape;
-            let selection = select_runs(plan, &src, wanted).filter(|_| !in_order);
+            let selection = if in_order { None } else { select_runs(plan, &src, wanted) };
             let sorts = selection.is_none();
             let (mut launch, run) = selection.unwrap_or_else(|| {
                 if sorted * MERGED_RUNS <= TILES[1] {

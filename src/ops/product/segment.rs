@@ -86,12 +86,21 @@ impl Segment {
         self.head_norm.is_some() || self.hadamard.is_some()
     }
 
+    /// Whether it has none of the ops that rule out, or come after, those over heads.
+    pub fn takes_head_ops(&self) -> bool {
+        self.gate.is_none() && self.hadamard.is_none() && self.chain.len() == 0
+    }
+
+    /// Whether nothing but scales and addends has been applied to its sums.
+    pub fn is_linear(&self) -> bool {
+        self.takes_head_ops() && self.head_norm.is_none() && !self.rotated
+    }
+
     /// Whether its results are f32, and no more than its sums and the addends of their columns.
     pub(super) fn only_adds(&self) -> bool {
-        let changes_values = self.scales[0].is_some() || self.gate.is_some() || self.chain.len() > 0;
         let moves_values = self.copies.is_some() || self.slots.is_some() || self.by_images || self.kept.is_some();
         let by_expert = self.addends.iter().flatten().any(|addend| addend.by_expert);
-        self.dst.format == F32 && !(changes_values || moves_values || by_expert || self.rotated || self.needs_heads())
+        self.dst.format == F32 && self.is_linear() && self.scales[0].is_none() && !moves_values && !by_expert
     }
 
     /// Pairs of rows.
