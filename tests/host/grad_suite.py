@@ -1,4 +1,4 @@
-"""Run `test-backend-ops grad` on WGPU0 in many processes, and count the cases.
+"""Run `test-backend-ops grad` on WGPU0, and count the cases.
 
 The program cannot pass whole on any backend. ggml aborts on what it cannot differentiate, so that is left out. Finite
 differences in f32 are too coarse for some cases, so one that fails is tried on the CPU backend and reported with it.
@@ -11,7 +11,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from op_shards import NO_CASES, shard_patterns
+from op_shards import NO_CASES
 
 DIFFERENTIABLE = (
     "ABS,ACC,ADD,CONT,COS,CPY,CROSS_ENTROPY_LOSS,DIV,DUP,EXP,EXPM1,GET_ROWS,IM2COL,LOG,MEAN,MUL,MUL_MAT,NEG,POOL_2D,RELU,"
@@ -39,17 +39,14 @@ def main() -> None:
     parser.add_argument("least", type=int, help="how many cases must be computed")
     parser.add_argument("ops", nargs="?", default=DIFFERENTIABLE)
     args = parser.parse_args()
-    shards = os.cpu_count() or 1
-
-    def run_shard(pattern: str) -> list[tuple[str, bool]]:
-        return verdicts(args.program, "WGPU0", "-o", args.ops, "-p", NOT_IN_PLACE + pattern)
 
     def fails_on_cpu(case: str) -> bool:
         return any(not passed for _ in range(CPU_TRIES) for _, passed in verdicts(args.program, "CPU", "-o", case))
 
-    with ThreadPoolExecutor(shards) as pool:
-        results = [result for shard in pool.map(run_shard, shard_patterns(shards)) for result in shard]
-        failed = [case for case, passed in results if not passed]
+    # It waits for the GPU six million times, which takes far longer when processes take turns on it.
+    results = verdicts(args.program, "WGPU0", "-o", args.ops, "-p", NOT_IN_PLACE)
+    failed = [case for case, passed in results if not passed]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
         shared = list(pool.map(fails_on_cpu, failed))
     for case, on_cpu in zip(failed, shared, strict=True):
         print(case, "fails on the CPU backend too" if on_cpu else "FAILS on WGPU0 alone")
