@@ -115,6 +115,10 @@ impl Program {
         Self { steps }
     }
 
+    pub fn slice(&self, steps: Range<usize>) -> Self {
+        Self { steps: self.steps[steps].to_vec() }
+    }
+
     pub fn len(&self) -> usize {
         self.steps.len()
     }

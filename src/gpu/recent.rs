@@ -1,6 +1,7 @@
 //! The programs of a stream's latest graphs.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::Device;
 use super::program::Program;
@@ -18,6 +19,8 @@ pub(super) struct Prepared {
     pub program: Program,
     /// How often each of [`RULES`] is applied.
     pub fusions: [u64; RULES.len()],
+    /// Each with the number of steps that come before it.
+    pub pauses: Vec<(usize, Duration)>,
     /// Whether it has run again since the host last waited, which makes another run likely.
     pub repeats: bool,
     pub prerecorded: Vec<wgpu::CommandBuffer>,
@@ -27,7 +30,9 @@ impl Prepared {
     pub fn new(uid: u64, graph: Graph, parts: Vec<Part>, program: Program) -> Self {
         let mut fusions = [0; RULES.len()];
         parts.iter().flat_map(|part| &part.rules).for_each(|&rule| fusions[rule] += 1);
-        Self { uid, graph, parts, program, fusions, repeats: false, prerecorded: Vec::new() }
+        let pauses =
+            parts.iter().filter(|part| !part.pause.is_zero()).map(|part| (part.dispatches.end, part.pause)).collect();
+        Self { uid, graph, parts, program, fusions, pauses, repeats: false, prerecorded: Vec::new() }
     }
 
     pub fn as_earlier(&self) -> Earlier<'_> {

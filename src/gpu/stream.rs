@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
 use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
@@ -10,6 +11,7 @@ use super::device::Contents;
 use super::outbox::Ticket;
 use super::pinned::Pinned;
 use super::pipeline_store::PipelineStore;
+use super::platform::Instant;
 use super::program::{Program, Workspace};
 use super::readback::{Reads, Sink};
 use super::recent::{Prepared, Recent};
@@ -142,15 +144,38 @@ impl Stream {
     }
 
     fn run(&mut self, prepared: &mut Prepared) -> Result<()> {
-        let (device, program) = (&self.device, &prepared.program);
         for (count, added) in self.fusion.counts.iter().zip(prepared.fusions) {
             count.fetch_add(added, Ordering::Relaxed);
         }
+        prepared.repeats &= prepared.pauses.is_empty() && self.device.profile.is_none();
+        if prepared.pauses.is_empty() {
+            self.queue(&prepared.program, std::mem::take(&mut prepared.prerecorded))
+        } else {
+            self.run_with_pauses(&prepared.program, &prepared.pauses)
+        }
+    }
+
+    fn run_with_pauses(&mut self, program: &Program, pauses: &[(usize, Duration)]) -> Result<()> {
+        let mut done = 0;
+        for &(before, pause) in pauses {
+            self.queue(&program.slice(done..before), Vec::new())?;
+            self.device.wait(&self.device.flush())?;
+            // A browser's worker cannot sleep.
+            let start = Instant::now();
+            while start.elapsed() < pause {
+                std::hint::spin_loop();
+            }
+            done = before;
+        }
+        self.queue(&program.slice(done..program.len()), Vec::new())
+    }
+
+    /// `prerecorded` has all of the program's commands, or none.
+    fn queue(&mut self, program: &Program, prerecorded: Vec<wgpu::CommandBuffer>) -> Result<()> {
+        let device = &self.device;
         if let Some(profile) = &device.profile {
-            prepared.repeats = false;
             return profile.run(device, program);
         }
-        let prerecorded = std::mem::take(&mut prepared.prerecorded);
         let chunks =
             if prerecorded.is_empty() { program.chunks(tuning::FRESH_CHUNKS, &device.caps) } else { Vec::new() };
         let count = prerecorded.len() + chunks.len();

@@ -9,7 +9,7 @@ pub fn is_known_param(op: &str, index: usize) -> bool {
         // The precision of the sums and of the input, and a hint.
         "MUL_MAT" => return matches!(index, 0 | 1 | 3),
         "MUL_MAT_ID" => return matches!(index, 0 | 3),
-        "ADD_REL_POS" | "ARGSORT" | "CONCAT" | "TRI" | "UPSCALE" | "WIN_UNPART" => 1,
+        "ADD_REL_POS" | "ARGSORT" | "CONCAT" | "SLEEP" | "TRI" | "UPSCALE" | "WIN_UNPART" => 1,
         "CONV_TRANSPOSE_2D" | "GATED_DELTA_NET" | "GATED_LINEAR_ATTN" | "SSM_SCAN" => 1,
         "L2_NORM" | "NORM" | "RMS_NORM" | "RMS_NORM_BACK" => 1,
         "DSV4_HC_COMB" | "DSV4_HC_PRE" | "GROUP_NORM" | "PAD_REFLECT_1D" | "TIMESTEP_EMBEDDING" => 2,

@@ -13,6 +13,7 @@ pub mod rope;
 pub mod routing;
 pub mod rows;
 mod shaping;
+mod sleep;
 mod training;
 
 use std::sync::LazyLock;
@@ -48,7 +49,8 @@ const TRANSFORMER_OPS: &[Op] = &[
 ];
 
 static OPS: LazyLock<HashMap<&str, Op>> = LazyLock::new(|| {
-    let families = [TRANSFORMER_OPS, image::OPS, ordering::OPS, recurrent::OPS, shaping::OPS, training::OPS];
+    let families =
+        [TRANSFORMER_OPS, image::OPS, ordering::OPS, recurrent::OPS, shaping::OPS, sleep::OPS, training::OPS];
     let elementwise =
         formula::elementwise_ops().map(|name| -> Op { (name, formula::source_count(name), elementwise::lower) });
     families.into_iter().flatten().copied().chain(elementwise).map(|op| (op.0, op)).collect()

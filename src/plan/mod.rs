@@ -10,6 +10,8 @@ pub(crate) mod seams;
 pub mod tuning;
 pub(crate) mod windows;
 
+use std::time::Duration;
+
 use crate::caps::Caps;
 use crate::error::{Error, Result};
 use crate::graph::{Format, Graph, NodeRef, Scratch, Shape, Storage, Tensor};
@@ -47,11 +49,12 @@ pub struct Plan<'a> {
     pub parts: Vec<Part>,
     fusing: bool,
     held: Option<Held>,
+    pause: Duration,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(caps: &'a Caps) -> Self {
-        Self { caps, dispatches: Vec::new(), parts: Vec::new(), fusing: false, held: None }
+        Self { caps, dispatches: Vec::new(), parts: Vec::new(), fusing: false, held: None, pause: Duration::ZERO }
     }
 
     pub fn of_graph(graph: &Graph, caps: &'a Caps, fuse: bool) -> Result<Self> {
@@ -97,13 +100,12 @@ impl<'a> Plan<'a> {
     /// Plans a node or a group, and those after it for as long as each holds a dispatch back.
     fn add_part(&mut self, nodes: &[NodeRef], position: usize, fuse: bool) -> Result<Part> {
         let before = self.dispatches.len();
-        let mut part =
-            Part { nodes: position..position, horizon: 0, rules: Vec::new(), dispatches: before..before, kept: None };
+        let mut part = Part { nodes: position..position, ..Part::default() };
         while part.nodes.is_empty() || (self.held.is_some() && part.nodes.end < nodes.len()) {
             self.extend_part(&mut part, nodes, fuse)?;
         }
         self.release();
-        Ok(Part { dispatches: before..self.dispatches.len(), ..part })
+        Ok(Part { dispatches: before..self.dispatches.len(), pause: std::mem::take(&mut self.pause), ..part })
     }
 
     /// Plans the longest of the next groups that can run as one.
@@ -151,6 +153,12 @@ impl<'a> Plan<'a> {
             self.dispatches.push(dispatch);
         }
         Ok(())
+    }
+
+    /// Ends the part with a pause.
+    pub(crate) fn pause(&mut self, duration: Duration) {
+        self.release();
+        self.pause = duration;
     }
 
     /// The size that each scratch buffer must have.

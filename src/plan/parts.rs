@@ -2,6 +2,7 @@
 //! differs. A host that builds a graph for every token changes little more than its cache's views.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use crate::graph::{Graph, NodeRef};
 
@@ -9,7 +10,7 @@ use crate::graph::{Graph, NodeRef};
 pub(super) const LOOKAHEAD: usize = 3;
 
 /// A node or a fused group, or several that hand work on to each other.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Part {
     /// Positions in [`Graph::order`].
     pub nodes: Range<usize>,
@@ -21,6 +22,8 @@ pub struct Part {
     pub dispatches: Range<usize>,
     /// Their positions for the earlier graph, if they are to be taken from there.
     pub kept: Option<Range<usize>>,
+    /// How long the stream stands still after it.
+    pub pause: Duration,
 }
 
 /// A graph that was planned for the same device and layouts, with fusion on or off alike.

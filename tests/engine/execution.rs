@@ -260,6 +260,31 @@ fn a_graph_gives_the_same_after_a_similar_or_an_equal_one() {
 }
 
 #[test]
+fn pauses_fall_after_their_nodes_and_change_no_result() {
+    let adapter = adapter(Tier::Best);
+    for seed in 0..2 {
+        let mut rng = Rng::with_seed(seed);
+        let layer = Layer::random(&mut rng);
+        let mut paused = layer.build();
+        let count = paused.graph.order.len();
+        for position in [count - 1, rng.usize(count / 2..count - 1), rng.usize(..count / 2)] {
+            let node = paused.graph.order[position];
+            let sleep = paused.in_place("SLEEP", node, &[node]);
+            paused.with_params(sleep, &[50]);
+            paused.graph.order[position + 1..].rotate_right(1);
+        }
+        let graph = paused.clone().placed(Reuse::AtOnce);
+        let parts = Plan::of_graph(&graph, &adapter.caps, true).unwrap().parts;
+        let pauses = parts.iter().filter(|part| !part.pause.is_zero());
+        let ends = pauses.map(|part| (graph.node(graph.order[part.nodes.end - 1]).op, part.pause.as_micros()));
+        assert_eq!(ends.collect::<Vec<_>>(), [("SLEEP", 50); 3]);
+
+        let (expected, _) = run(&adapter, layer.build(), Reuse::AtOnce, false);
+        assert_close(&run_after(&adapter, paused, Reuse::AtOnce, true, &[|_| {}]).0, &expected, &layer);
+    }
+}
+
+#[test]
 fn windows_and_pages_equal_whole_tensors() {
     let (whole, mut narrow) = (adapter(Tier::Best), adapter(Tier::Best));
     (narrow.caps.max_binding, narrow.caps.max_buffer) = (48 << 10, 77 << 10);
