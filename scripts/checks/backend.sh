@@ -81,8 +81,8 @@ device_checks() {
         done
     done
     check "test-backend-tensor" runs_on_device "$BIN/test-backend-tensor"
-    # Its summary ends in another way if it skips a test, and is missing if it finds no device.
-    check "test-backend-sched" expect_output 'tests passed$' "$BIN/test-backend-sched" -v
+    # Its summary ends in another way if it skips a test.
+    check "test-backend-sched" runs_on_device expect_output 'tests passed$' "$BIN/test-backend-sched" -v
     check "test-sleep" expect_output 'WGPU0 .* time: OK' "$BIN/test-sleep"
     check "test-llama-archs" llama_archs 5 'llama|qwen2|qwen3|qwen3moe'
 }
