@@ -11,8 +11,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from op_shards import NO_CASES
-
 DIFFERENTIABLE = (
     "ABS,ACC,ADD,CONT,COS,CPY,CROSS_ENTROPY_LOSS,DIV,DUP,EXP,EXPM1,GET_ROWS,IM2COL,LOG,MEAN,MUL,MUL_MAT,NEG,POOL_2D,RELU,"
     "REPEAT,REPEAT_BACK,RMS_NORM,ROPE,SCALE,SET,SGN,SIGMOID,SILU,SIN,SOFT_MAX,SOFTPLUS,SQR,SQRT,STEP,SUB,SUM,SUM_ROWS,"
@@ -28,7 +26,7 @@ COMPUTED = re.compile(r"^  (\w+(\(.*\))): \S*OK\S*\n  \w+\2: \S*?(OK|\[.*FAIL)",
 def verdicts(program: str, backend: str, *filters: str) -> list[tuple[str, bool]]:
     """Return each case that was computed, and whether it passed."""
     finished = subprocess.run([program, "grad", "-b", backend, *filters], capture_output=True, text=True, check=False)
-    if "tests passed" not in finished.stdout and NO_CASES not in finished.stderr:
+    if "tests passed" not in finished.stdout:
         sys.exit(f"{finished.stdout[-500:]}{finished.stderr[-2000:]}error: the program stopped on {backend}")
     return [(case, verdict == "OK") for case, _, verdict in COMPUTED.findall(finished.stdout)]
 
